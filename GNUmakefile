@@ -1,0 +1,99 @@
+# `make` only builds. `make demo`, `make test` and `make lint` first install what they lack.
+VERSION := 0.1.0
+BUILD ?= build
+LLVM_DIR ?= /usr/lib/llvm-22
+CFLAGS ?= -O2 -g
+# For instance address,undefined. The runtime is never instrumented: users' programs link it.
+SANITIZE ?=
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+            -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werror)
+SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Isrc -Iinclude -isystem $(LLVM_DIR)/include \
+                -DFATWELD_VERSION='"$(VERSION)"' -DLLVM_BIN_DIR='"$(LLVM_DIR)/bin"'
+INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+LIBS := -Wl,--as-needed -lelf -lzstd -llz4 -lxxhash -lZydis
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
+LIBRARY_OBJECTS := $(call objects,$(addprefix src/,base format elf share device link))
+CLI_OBJECTS := $(call objects,src/cli)
+WORKER_OBJECTS := $(call objects,src/device/worker)
+RUNTIME_OBJECTS := $(call objects,src/runtime)
+UNIT_TEST_OBJECTS := $(call objects,tests/unit)
+LAUNCH_OBJECT := $(BUILD)/obj/src/runtime/launch.o
+
+LIBRARY := $(BUILD)/obj/libfatweld.a
+LINKER_NAMES := $(addprefix $(BUILD)/libexec/fatweld/ld/,ld ld.bfd ld.gold ld.lld ld.mold ld.fatweld)
+
+.PHONY: all deps demo test test-programs lint format gpu-bundle clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/bin/fatweld $(BUILD)/bin/ld.fatweld $(LINKER_NAMES) \
+     $(BUILD)/libexec/fatweld/fatweld-llvm $(BUILD)/lib/fatweld/runtime.o \
+     $(BUILD)/lib/fatweld/launch.o
+
+$(BUILD)/obj/%.o: %.c GNUmakefile | $(LLVM_DIR)/include/llvm-c
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(INSTRUMENT) -MMD -MP -c $< -o $@
+
+$(LLVM_DIR)/include/llvm-c:
+	@echo "LLVM 22 is not in $(LLVM_DIR). Run 'make deps', or set LLVM_DIR." >&2; exit 1
+
+# The runtime goes into any program, so it takes none of the builder's flags and no debug paths.
+$(RUNTIME_OBJECTS): override CFLAGS := -O2 -fPIC -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE
+$(RUNTIME_OBJECTS): INSTRUMENT :=
+
+$(LIBRARY): $(LIBRARY_OBJECTS)
+	$(RM) $@ && $(AR) rcs $@ $^
+
+$(BUILD)/bin/fatweld: $(CLI_OBJECTS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/libexec/fatweld/fatweld-llvm: $(WORKER_OBJECTS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -L$(LLVM_DIR)/lib -Wl,-rpath,$(LLVM_DIR)/lib -lLLVM -o $@
+
+$(BUILD)/lib/fatweld/runtime.o: $(filter-out $(LAUNCH_OBJECT),$(RUNTIME_OBJECTS))
+$(BUILD)/lib/fatweld/launch.o: $(LAUNCH_OBJECT)
+$(BUILD)/lib/fatweld/runtime.o $(BUILD)/lib/fatweld/launch.o:
+	@mkdir -p $(@D)
+	$(LD) -r $^ -o $@
+
+$(BUILD)/bin/ld.fatweld $(LINKER_NAMES): | $(BUILD)/bin/fatweld
+	@mkdir -p $(@D)
+	ln -sfr $(BUILD)/bin/fatweld $@
+
+$(BUILD)/tests/unit: $(UNIT_TEST_OBJECTS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+
+test-programs: all $(BUILD)/tests/unit
+
+export BUILD LLVM_DIR
+BUILD_QUIETLY = $(MAKE) --no-print-directory -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
+
+deps:
+	@tools/install-deps
+
+demo: deps
+	@+$(BUILD_QUIETLY) all
+	@tools/demo
+
+# TESTS names some of the files in tests/, such as TESTS=openmp.
+test: deps
+	@+$(BUILD_QUIETLY) test-programs
+	@tests/run $(TESTS)
+
+gpu-bundle: deps
+	@+$(BUILD_QUIETLY) all
+	@tests/gpu/make-bundle $(BUILD)/gpu-bundle.tar.xz
+
+lint format:
+	@tools/install-deps --lint
+	@tools/lint $(if $(filter format,$@),--fix) -- $(SOURCE_FLAGS)
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(WORKER_OBJECTS) \
+                             $(RUNTIME_OBJECTS) $(UNIT_TEST_OBJECTS))

@@ -1,0 +1,55 @@
+#include "base/scratch.h"
+
+#include "base/process.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+struct Scratch {
+    Arena *arena;
+    const char *folder;
+    unsigned paths_made;
+    sigset_t outer_signal_mask;
+};
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    (void)remove(path);
+    return 0;
+}
+
+static void release(void *memory) {
+    Scratch *scratch = memory;
+    if (scratch->folder)
+        nftw(scratch->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    sigprocmask(SIG_SETMASK, &scratch->outer_signal_mask, NULL);
+}
+
+Scratch *scratch_create_in(Arena *arena, const char *parent, Diag *diag) {
+    char *pattern = arena_printf(arena, "%s/fatweld-XXXXXX", parent);
+    Scratch *scratch = arena_own(arena, sizeof *scratch, release);
+    sigset_t held = process_ending_signals();
+    sigprocmask(SIG_BLOCK, &held, &scratch->outer_signal_mask);
+    scratch->arena = arena;
+    scratch->folder = mkdtemp(pattern);
+    if (scratch->folder)
+        return scratch;
+    int cause = errno;
+    diag_set_error(diag, "%s: cannot make a temporary folder there: %m; set TMPDIR", parent);
+    errno = cause;
+    return NULL;
+}
+
+Scratch *scratch_create(Arena *arena, Diag *diag) {
+    const char *parent = getenv("TMPDIR");
+    return scratch_create_in(arena, parent && *parent ? parent : P_tmpdir, diag);
+}
+
+const char *scratch_path(Scratch *scratch, const char *base_name) {
+    char *folder = arena_printf(scratch->arena, "%s/%u", scratch->folder, scratch->paths_made++);
+    (void)mkdir(folder, 0700); // a failure shows when the file is written
+    return arena_printf(scratch->arena, "%s/%s", folder, base_name);
+}

@@ -1,0 +1,16 @@
+// A private folder for temporary files, removed with its arena.
+//
+// While one exists, the signals that end a job are held back. Child processes still get them
+// (see process.h), so the job fails, unwinds and cleans up before the signal takes effect.
+#pragma once
+
+#include "base/diag.h"
+
+typedef struct Scratch Scratch;
+
+// Both return null on failure.
+Scratch *scratch_create(Arena *arena, Diag *diag); // under TMPDIR
+Scratch *scratch_create_in(Arena *arena, const char *parent, Diag *diag);
+
+// A new path with exactly this base name, which linkers record and linker scripts match.
+const char *scratch_path(Scratch *scratch, const char *base_name);

@@ -1,0 +1,31 @@
+// C strings and lists of them.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/vec.h"
+
+typedef VEC(const char *) Strings;
+
+bool text_equal(const char *left, const char *right);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+// What follows the prefix, or null if the text starts otherwise.
+const char *text_after(const char *text, const char *prefix);
+const char *text_replace(Arena *arena, const char *text, const char *old, const char *new);
+// Accepts only decimal digits, at most nine.
+bool text_to_unsigned(const char *text, unsigned *value);
+
+#define text_is_one_of(text, array) text_in_array(text, array, COUNT_OF(array))
+bool text_in_array(const char *text, const char *const *array, size_t count);
+
+// Appends each argument.
+#define strings_add(arena, list, ...)                                                              \
+    strings_add_array(arena, list, (const char *[]){__VA_ARGS__},                                  \
+                      COUNT_OF(((const char *[]){__VA_ARGS__})))
+void strings_add_array(Arena *arena, Strings *list, const char *const *array, size_t count);
+void strings_add_new(Arena *arena, Strings *list, const char *text); // unless it is there
+bool strings_contain(const Strings *list, const char *text);
+void strings_sort(Strings *list);
+const char *strings_join(Arena *arena, const Strings *list, const char *separator);
+// Splits at any of the separators and drops empty parts.
+Strings strings_split(Arena *arena, const char *text, const char *separators);

@@ -1,0 +1,83 @@
+#include "base/words.h"
+
+#include "base/file.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_NESTING = 64,
+};
+
+static const char byte_order_mark[] = "\xEF\xBB\xBF";
+
+static const char *read_word(Arena *arena, Reader *text, size_t *at) {
+    Buffer word = {.arena = arena};
+    uint8_t quote = 0;
+    for (; *at < text->bytes.size; ++*at) {
+        uint8_t c = read_u8(text, *at);
+        if (c == '\\') {
+            c = read_u8(text, ++*at);
+            buffer_add(&word, &c, 1);
+        } else if (quote ? c == quote : c == '"' || c == '\'') {
+            quote = quote ? 0 : c;
+        } else if (!quote && isspace(c)) {
+            break;
+        } else {
+            buffer_add(&word, &c, 1);
+        }
+    }
+    return buffer_text(&word);
+}
+
+Strings words_split(Arena *arena, Bytes text) {
+    Strings words = {0};
+    Reader reader = {.bytes = text};
+    size_t at = bytes_start_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    for (; at < text.size; at++) {
+        uint8_t c = read_u8(&reader, at);
+        if (c && !isspace(c))
+            vec_push(arena, &words, read_word(arena, &reader, &at));
+    }
+    return words;
+}
+
+Bytes words_join(Arena *arena, const char *const *words, size_t count) {
+    Buffer text = {.arena = arena};
+    for (size_t i = 0; i < count; i++) {
+        buffer_add(&text, "\"", 1);
+        for (const char *c = words[i]; *c; c++) {
+            if (*c == '"' || *c == '\\')
+                buffer_add(&text, "\\", 1);
+            buffer_add(&text, c, 1);
+        }
+        buffer_add(&text, "\"\n", 2);
+    }
+    return buffer_bytes(&text);
+}
+
+static bool expand(Arena *arena, const Strings *words, int depth, Strings *expanded, Diag *diag) {
+    vec_each (word, words) {
+        const char *path = text_after(*word, "@");
+        if (!path || access(path, F_OK) != 0) {
+            vec_push(arena, expanded, *word);
+            continue;
+        }
+        if (depth == MAX_NESTING)
+            return fail(diag, "%s: response files nest more than %d deep; does one name itself?",
+                        path, MAX_NESTING);
+        Bytes text;
+        if (!file_read(arena, path, &text, diag))
+            return false;
+        Strings inner = words_split(arena, text);
+        if (!expand(arena, &inner, depth + 1, expanded, diag))
+            return false;
+    }
+    return true;
+}
+
+bool words_expand(Arena *arena, const Strings *words, Strings *expanded, Diag *diag) {
+    *expanded = (Strings){0};
+    return expand(arena, words, 0, expanded, diag);
+}

@@ -1,0 +1,61 @@
+// One program under several names: fatweld, ld.fatweld, and the linkers' own names in the folder
+// that --print-ld-dir gives.
+#include "base/file.h"
+#include "base/process.h"
+#include "cli/cli.h"
+#include "link/link.h"
+
+static const char help[] =
+    "fatweld makes the host and the GPU agree on Fortran's derived types.\n"
+    "\n"
+    "As the linker:\n"
+    "  flang -fuse-ld=fatweld ...                   flang and clang, with ld.fatweld on PATH\n"
+    "  gfortran -B\"$(fatweld --print-ld-dir)\" ...   gcc and gfortran; nvcc through -Xcompiler\n"
+    "\n"
+    "  -Wl,--fatweld-share-types=auto|all|none      device options, also in FATWELD_FLAGS\n"
+    "  -Wl,--fatweld-managed=NAME\n"
+    "  -Wl,--fatweld-grid-constant=KERNEL:N\n"
+    "  -Wl,--fatweld-no-infer-grid-constant\n"
+    "  FATWELD_LD=bfd|gold|lld|mold|PATH            the real linker (default: bfd)\n"
+    "\n"
+    "Commands, each with its own --help:\n"
+    "  fatweld device IN... -o OUT                  rewrite device bitcode and compile it\n"
+    "  fatweld --print-ld-dir\n"
+    "  fatweld --version\n"
+    "\n"
+    "Exit status: 0 done, 1 refused, 2 wrong usage; as the linker, the real linker's.\n";
+
+static int link_command(const char *program, const Strings *args, Diag *diag) {
+    // gcc -B DIR -fuse-ld=gold runs DIR/ld.gold.
+    const char *flavour = text_equal(program, "ld.fatweld") ? NULL : text_after(program, "ld.");
+    int status;
+    return link_run(flavour, args, &status, diag) ? status : print_error(diag, status);
+}
+
+static int run_command(Arena *arena, const char *name, const Strings *args, Diag *diag) {
+    if (text_equal(name, "device"))
+        return device_command(arena, args, diag);
+    if (text_equal(name, "--help") || text_equal(name, "-h") || text_equal(name, "help"))
+        return print_text(help);
+    if (text_equal(name, "--version"))
+        return print_text("fatweld " FATWELD_VERSION "\n");
+    if (text_equal(name, "--print-ld-dir"))
+        return print_text(arena_printf(arena, "%s\n", process_own_file(arena, "libexec/fatweld/ld")));
+    if (*name)
+        diag_set_error(diag, "unknown command '%s'; see fatweld --help", name);
+    else
+        diag_set_error(diag, "no command given; see fatweld --help");
+    return print_error(diag, EXIT_WRONG_USAGE);
+}
+
+int main(int argc, char **argv) {
+    SCOPED_ARENA(arena);
+    Strings said = {0}, args = {0};
+    Diag diag = {.arena = &arena, .listener = print_diagnostic, .listener_data = &said};
+    const char *program = argc ? path_base_name(argv[0]) : "";
+    bool is_linker = text_equal(program, "ld") || text_starts_with(program, "ld.");
+    for (int i = is_linker ? 1 : 2; i < argc; i++)
+        vec_push(&arena, &args, argv[i]);
+    return is_linker ? link_command(program, &args, &diag)
+                     : run_command(&arena, argc > 1 ? argv[1] : "", &args, &diag);
+}

@@ -1,0 +1,64 @@
+#include "device/options.h"
+
+#include "base/words.h"
+
+#include <string.h>
+
+bool device_option_takes_value(const char *name) {
+    static const char *const names[] = {"managed", "grid-constant", "share-types"};
+    return text_is_one_of(name, names);
+}
+
+static bool add_grid_constant(Arena *arena, DeviceOptions *options, const char *value, Diag *diag) {
+    const char *colon = strrchr(value, ':');
+    GridConstant request = {0};
+    if (!colon || colon == value || !text_to_unsigned(colon + 1, &request.parameter) ||
+        request.parameter == 0)
+        return fail(diag, "--grid-constant takes KERNEL:N, with N counted from 1, not '%s'", value);
+    request.kernel = arena_strndup(arena, value, (size_t)(colon - value));
+    vec_push(arena, &options->grid_constants, request);
+    return true;
+}
+
+bool device_option_set(Arena *arena, DeviceOptions *options, const char *option, Diag *diag) {
+    vec_push(arena, &options->as_given, option);
+    size_t name_length = strcspn(option, "=");
+    const char *name = arena_strndup(arena, option, name_length);
+    const char *value = option + name_length + (option[name_length] == '=');
+    if (text_equal(option, "no-infer-grid-constant")) {
+        options->no_infer_grid_constant = true;
+        return true;
+    }
+    if (!device_option_takes_value(name))
+        return fail(diag, "unknown option '--%s'; see fatweld --help", option);
+    if (!*value)
+        return fail(diag, "--%s needs a value", name);
+    if (text_equal(name, "grid-constant"))
+        return add_grid_constant(arena, options, value, diag);
+    if (text_equal(name, "share-types"))
+        return share_mode_parse(value, &options->share) ||
+               fail(diag, "--share-types takes auto, all or none, not '%s'", value);
+    strings_add_new(arena, &options->managed, value);
+    return true;
+}
+
+static const char *without_prefix(const char *word) {
+    static const char *const prefixes[] = {"-Wl,--fatweld-", "--fatweld-", "--"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(word, prefixes[i]))
+            return word + strlen(prefixes[i]);
+    return word;
+}
+
+bool device_options_from_environment(Arena *arena, DeviceOptions *options, Diag *diag) {
+    const char *flags = getenv("FATWELD_FLAGS");
+    Strings words = words_split(arena, bytes_of_string(flags ? flags : ""));
+    for (size_t i = 0; i < words.count; i++) {
+        const char *option = without_prefix(words.items[i]);
+        if (device_option_takes_value(option) && i + 1 < words.count)
+            option = arena_printf(arena, "%s=%s", option, words.items[++i]);
+        if (!device_option_set(arena, options, option, diag))
+            return fail_in(diag, "FATWELD_FLAGS");
+    }
+    return true;
+}

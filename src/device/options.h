@@ -1,0 +1,26 @@
+// The options of the device stage, which every command and the linker wrapper share.
+#pragma once
+
+#include "share/privacy.h"
+
+typedef struct {
+    const char *kernel;
+    unsigned parameter; // counted from 1
+} GridConstant;
+
+// Starts as {0}.
+typedef struct {
+    Strings managed;
+    VEC(GridConstant) grid_constants;
+    bool no_infer_grid_constant;
+    ShareMode share;
+    Strings as_given; // each as NAME or NAME=VALUE, to pass on to the worker
+} DeviceOptions;
+
+bool device_option_takes_value(const char *name);
+
+// The option is NAME or NAME=VALUE, without dashes.
+bool device_option_set(Arena *arena, DeviceOptions *options, const char *option, Diag *diag);
+
+// Reads FATWELD_FLAGS, where options may be spelt as for a command or as for the linker.
+bool device_options_from_environment(Arena *arena, DeviceOptions *options, Diag *diag);

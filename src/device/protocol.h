@@ -1,0 +1,26 @@
+// How the device stage talks to its worker: `fatweld-llvm REQUEST REPORT`.
+// Both files are lists of words (base/words.h) in pairs of a key and a value.
+#pragma once
+
+#define WORKER_PATH "libexec/fatweld/fatweld-llvm"
+
+#define REQUEST_UNIT_NAME "unit-name"
+#define REQUEST_UNIT_PATH "unit-path" // follows its name
+#define REQUEST_OPTION "option"
+#define REQUEST_SCOPE "scope" // a StageScope
+#define REQUEST_EMIT "emit"   // an Emit
+#define REQUEST_ARCH "arch"
+#define REQUEST_OUTPUT_NAME "output-name"
+#define REQUEST_OUTPUT_PATH "output-path"
+#define REQUEST_HOST_IS_KNOWN "host-is-known"
+#define REQUEST_HOST_TYPE "host-type"
+
+// The report grows as the work goes on, so its last step says where a crash happened.
+#define REPORT_STEP "step"
+#define REPORT_ERROR "error"
+#define REPORT_WARNING "warning"
+#define REPORT_NOTE "note"
+#define REPORT_SLOT "slot"
+#define REPORT_MANAGED "managed"
+#define REPORT_MANAGED_SIZE "managed-size" // follows its name
+#define REPORT_HOST_TYPE_READ "host-type-read"

@@ -1,0 +1,50 @@
+// The device stage: links bitcode, rewrites it and compiles it.
+//
+// LLVM is slow to load and ends the process on some bad input, so the work is done by a worker
+// program (worker/), started once for each job.
+#pragma once
+
+#include "base/scratch.h"
+#include "device/options.h"
+#include "format/arch.h"
+#include "share/table_format.h"
+
+typedef enum {
+    STAGE_PART,    // other device code will be linked with it: undefined names stay external
+    STAGE_PROGRAM, // it is all the device code of a program: optimised as a whole
+} StageScope;
+
+typedef enum {
+    EMIT_PTX,
+    EMIT_LL,
+    EMIT_BC,
+    EMIT_CUBIN, // the worker writes PTX for these two
+    EMIT_FATBIN,
+} Emit;
+
+typedef struct {
+    const char *name; // for messages
+    Bytes code;       // bitcode or IR text
+} DeviceUnit;
+
+typedef VEC(DeviceUnit) DeviceUnits;
+
+typedef struct {
+    DeviceUnits units;
+    const DeviceOptions *options;
+    StageScope scope;
+    Emit emit;
+    Arch arch;               // {0}: as the units say
+    const char *output_name; // its base name goes into the unit tags
+    const HostTypes *host;   // null: assume that the host has every type
+} DeviceJob;
+
+typedef struct {
+    Bytes code;
+    Strings slots;
+    VEC(TableVariable) managed; // defined here, without the slots
+    Strings host_types_read;    // type info that the GPU may now read on the host
+} DeviceResult;
+
+bool device_stage_run(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result,
+                      Diag *diag);

@@ -1,0 +1,65 @@
+// Small conveniences over LLVM's C interface.
+#pragma once
+
+#include "base/vec.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
+#include <stdbool.h>
+
+typedef VEC(LLVMValueRef) Values;
+
+enum {
+    GENERIC_SPACE = 0,
+    GLOBAL_SPACE = 1,
+    SHARED_SPACE = 3,
+    POINTER_SIZE = 8,
+};
+
+#define each_function(function, module)                                                            \
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;                           \
+         function = LLVMGetNextFunction(function))
+#define each_global(global, module)                                                                \
+    for (LLVMValueRef global = LLVMGetFirstGlobal(module); global;                                 \
+         global = LLVMGetNextGlobal(global))
+#define each_instruction(instruction, function)                                                    \
+    for (LLVMValueRef instruction = ir_first_instruction(function); instruction;                   \
+         instruction = ir_next_instruction(instruction))
+#define each_use(use, value)                                                                       \
+    for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
+
+LLVMValueRef ir_first_instruction(LLVMValueRef function);
+LLVMValueRef ir_next_instruction(LLVMValueRef instruction);
+LLVMValueRef ir_function_of(LLVMValueRef instruction);
+unsigned ir_operand_count(LLVMValueRef value);
+
+// Valid until the value is renamed or deleted.
+const char *ir_name(LLVMValueRef value);
+void ir_rename(LLVMValueRef value, const char *name);
+// "" if the function lacks it.
+const char *ir_string_attribute(Arena *arena, LLVMValueRef function, const char *key);
+unsigned ir_metadata_kind(LLVMValueRef value, const char *name);
+
+bool ir_is_kernel(LLVMValueRef function);
+bool ir_is_local(LLVMValueRef global);
+// llvm.used and its like, and the intrinsics.
+bool ir_is_llvm_own(LLVMValueRef global);
+unsigned ir_address_space(LLVMValueRef pointer);
+uint64_t ir_size_of(LLVMModuleRef module, LLVMTypeRef type);
+
+// The function that an instruction calls by name, or null.
+LLVMValueRef ir_direct_callee(LLVMValueRef instruction);
+bool ir_is_indirect_call(LLVMValueRef instruction);
+bool ir_is_memory_copy(LLVMValueRef instruction);
+
+// The bytes that a getelementptr adds. False if an index is not constant.
+bool ir_gep_offset(LLVMModuleRef module, LLVMValueRef gep, int64_t *offset);
+// Takes casts and constant offsets off a pointer, and adds the offsets up.
+LLVMValueRef ir_strip_offsets(LLVMModuleRef module, LLVMValueRef pointer, int64_t *offset);
+// Where element number index of a structure, array or vector lies, and its type.
+uint64_t ir_element_offset(LLVMModuleRef module, LLVMTypeRef aggregate, unsigned index);
+LLVMTypeRef ir_element_type(LLVMTypeRef aggregate, unsigned index);
+
+bool ir_is_constant_aggregate(LLVMValueRef constant);
+// Appends the functions and variables that a constant names, without looking inside them.
+void ir_named_globals(Arena *arena, LLVMValueRef constant, Values *globals);

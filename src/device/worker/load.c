@@ -1,0 +1,107 @@
+// Reads each unit, notes its tag on its functions, and links the units into one module.
+#include "device/worker/worker.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/Linker.h>
+#include <string.h>
+
+#define NVPTX_TRIPLE "nvptx64-nvidia-cuda"
+#define TAG_ATTRIBUTE "fatweld-unit"
+
+static const char *first_line(Worker *worker, char *message) {
+    const char *line = arena_strndup(worker->arena, message, strcspn(message, "\n"));
+    LLVMDisposeMessage(message);
+    return line;
+}
+
+bool verify_module(Worker *worker, LLVMModuleRef module) {
+    char *message = NULL;
+    bool is_broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
+    const char *line = first_line(worker, message);
+    return !is_broken || fail(worker->diag, "not valid LLVM IR: %s", line);
+}
+
+static bool parse(Worker *worker, Bytes code, LLVMModuleRef *module) {
+    if (bytes_start_with(code, "\xEF\xBB\xBF")) // an editor's byte order mark
+        code = read_rest(&(Reader){.bytes = code}, 3);
+    LLVMMemoryBufferRef buffer =
+        LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)code.data, code.size, "input");
+    char *message = NULL;
+    bool failed = LLVMParseIRInContext2(worker->context, buffer, module, &message);
+    LLVMDisposeMemoryBuffer(buffer);
+    if (!failed)
+        return true;
+    const char *line = text_replace(worker->arena, first_line(worker, message), " error:", "");
+    const char *cause = line + (text_starts_with(line, "input:") ? strlen("input:") : 0);
+    if (bytes_start_with(code, "BC\xC0\xDE"))
+        return fail(worker->diag,
+                    "LLVM 22 cannot read this bitcode:%s; it is damaged or from a newer LLVM", cause);
+    return fail(worker->diag, "neither bitcode nor valid IR text: line %s", cause);
+}
+
+static bool check_target(Worker *worker, LLVMModuleRef module) {
+    if (!*LLVMGetTarget(module))
+        LLVMSetTarget(module, NVPTX_TRIPLE);
+    return text_starts_with(LLVMGetTarget(module), "nvptx64") ||
+           fail(worker->diag, "it is code for %s, not for " NVPTX_TRIPLE "; give the device half",
+                LLVMGetTarget(module));
+}
+
+static void tag_functions(Worker *worker, LLVMModuleRef module) {
+    Strings symbols = {0};
+    bool has_slots = false;
+    each_function (function, module)
+        if (!ir_is_llvm_own(function))
+            vec_push(worker->arena, &symbols, ir_name(function));
+    each_global (global, module) {
+        has_slots |= slot_target(worker->arena, ir_name(global)) != NULL;
+        if (LLVMGetLinkage(global) != LLVMPrivateLinkage && !ir_is_llvm_own(global))
+            vec_push(worker->arena, &symbols, ir_name(global));
+    }
+    worker->has_unslotted_unit |= !has_slots;
+
+    const char *tag = unit_tag(worker->arena, &symbols, worker->job.output_name);
+    LLVMAttributeRef attribute = LLVMCreateStringAttribute(
+        worker->context, TAG_ATTRIBUTE, strlen(TAG_ATTRIBUTE), tag, (unsigned)strlen(tag));
+    each_function (function, module)
+        if (!LLVMIsDeclaration(function))
+            LLVMAddAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                    attribute);
+}
+
+const char *function_unit_tag(Worker *worker, LLVMValueRef function) {
+    const char *tag = ir_string_attribute(worker->arena, function, TAG_ATTRIBUTE);
+    // The optimiser may have made the function.
+    return *tag ? tag : unit_tag(worker->arena, &(Strings){0}, worker->job.output_name);
+}
+
+void forget_unit_tags(Worker *worker) {
+    each_function (function, worker->module)
+        LLVMRemoveStringAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                         TAG_ATTRIBUTE, strlen(TAG_ATTRIBUTE));
+}
+
+static bool load_unit(Worker *worker, const DeviceUnit *unit) {
+    report_step(worker, "reading %s", unit->name);
+    LLVMModuleRef module;
+    if (!parse(worker, unit->code, &module) || !check_target(worker, module) ||
+        !verify_module(worker, module))
+        return false;
+    tag_functions(worker, module);
+    if (!worker->module) {
+        worker->module = module;
+        return true;
+    }
+    LLVMSetTarget(module, LLVMGetTarget(worker->module));
+    LLVMSetDataLayout(module, LLVMGetDataLayoutStr(worker->module));
+    return !LLVMLinkModules2(worker->module, module) ||
+           fail(worker->diag, "cannot link its device code: %s", worker->llvm_error);
+}
+
+bool load_units(Worker *worker) {
+    vec_each (unit, &worker->job.units)
+        if (!load_unit(worker, unit))
+            return fail_in(worker->diag, unit->name);
+    return true;
+}

@@ -1,0 +1,13 @@
+// A module as a graph, for the decision in share/privacy.h.
+#pragma once
+
+#include "device/worker/worker.h"
+
+typedef struct {
+    Graph graph;
+    Map nodes; // by LLVM value
+} ModuleGraph;
+
+ModuleGraph module_graph_build(Worker *worker);
+Node *module_graph_node(const ModuleGraph *graph, LLVMValueRef global);
+bool module_graph_is_shared(const ModuleGraph *graph, LLVMValueRef value);

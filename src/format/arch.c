@@ -1,0 +1,71 @@
+#include "format/arch.h"
+
+#include "base/vec.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+static const char *skip_prefix(const char *text) {
+    static const char *const prefixes[] = {"sm_", "sm", "compute_"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncasecmp(text, prefixes[i], strlen(prefixes[i])) == 0)
+            return text + strlen(prefixes[i]);
+    return text;
+}
+
+bool arch_parse(const char *text, Arch *arch) {
+    *arch = (Arch){0};
+    for (text = skip_prefix(text); arch->sm < 1000; text++) {
+        if (isdigit((unsigned char)*text))
+            arch->sm = arch->sm * 10 + (unsigned)(*text - '0');
+        else if (*text != '.' || strspn(text + 1, "0123456789") != 1)
+            break;
+    }
+    char suffix = (char)tolower((unsigned char)*text);
+    if (suffix == 'a' || suffix == 'f') {
+        arch->suffix = suffix;
+        text++;
+    }
+    return !*text && arch->sm >= 20 && arch->sm < 1000;
+}
+
+const char *arch_name(Arena *arena, Arch arch) {
+    return arena_printf(arena, "sm_%u%.1s", arch.sm, &arch.suffix);
+}
+
+bool arch_equal(Arch left, Arch right) {
+    return left.sm == right.sm && left.suffix == right.suffix;
+}
+
+bool arch_compiles_for(Arch source, Arch target) {
+    if (source.suffix == 'a')
+        return arch_equal(source, target);
+    if (source.suffix == 'f' && (!target.suffix || source.sm / 10 != target.sm / 10))
+        return false;
+    return source.sm <= target.sm;
+}
+
+typedef struct {
+    unsigned sm, oldest_ptx;
+} KnownArch;
+
+static const KnownArch *find_known(Arch arch) {
+    static const KnownArch known[] = {{70, 60}, {72, 61}, {75, 63},  {80, 70},  {86, 71},
+                                      {87, 74}, {88, 90}, {89, 78},  {90, 78},  {100, 86},
+                                      {101, 86}, {103, 88}, {110, 90}, {120, 87}, {121, 88}};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (known[i].sm == arch.sm)
+            return &known[i];
+    return NULL;
+}
+
+bool arch_is_known(Arch arch) {
+    return find_known(arch) && arch.sm >= (arch.suffix == 'f' ? 100U : arch.suffix ? 90U : 0U);
+}
+
+unsigned arch_oldest_ptx(Arch arch) {
+    const KnownArch *known = find_known(arch);
+    unsigned for_suffix = arch.suffix == 'f' ? 88 : arch.suffix == 'a' ? 80 : 0;
+    return known && known->oldest_ptx > for_suffix ? known->oldest_ptx : for_suffix;
+}

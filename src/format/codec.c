@@ -1,0 +1,49 @@
+#include "format/codec.h"
+
+#include <inttypes.h>
+#include <lz4.h>
+#include <zstd.h>
+
+// LZ4's own limit, a little under 2 GiB. It serves zstd too.
+#define MAX_SIZE ((uint64_t)LZ4_MAX_INPUT_SIZE)
+
+bool codec_decode(Arena *arena, Codec codec, Bytes packed, uint64_t size, Bytes *plain,
+                  Diag *diag) {
+    if (codec == CODEC_NONE) {
+        *plain = packed;
+        return true;
+    }
+    if (size > MAX_SIZE || packed.size > MAX_SIZE)
+        return fail(diag, "it declares %" PRIu64 " bytes, past the limit of %" PRIu64, size,
+                    MAX_SIZE);
+    char *out = arena_alloc(arena, size);
+    uint64_t decoded = codec == CODEC_ZSTD
+                           ? ZSTD_decompress(out, size, packed.data, packed.size)
+                           : (uint64_t)LZ4_decompress_safe((const char *)packed.data, out,
+                                                           (int)packed.size, (int)size);
+    if (decoded != size)
+        return fail(diag, "its %s data is damaged: it does not expand to %" PRIu64 " bytes",
+                    codec == CODEC_ZSTD ? "zstd" : "LZ4", size);
+    *plain = (Bytes){(const uint8_t *)out, size};
+    return true;
+}
+
+bool codec_encode(Arena *arena, Codec codec, Bytes plain, Bytes *packed, Diag *diag) {
+    if (codec == CODEC_NONE) {
+        *packed = plain;
+        return true;
+    }
+    if (plain.size > MAX_SIZE)
+        return fail(diag, "%zu bytes are too many to compress as one entry", plain.size);
+    size_t room = codec == CODEC_ZSTD ? ZSTD_compressBound(plain.size)
+                                      : (size_t)LZ4_compressBound((int)plain.size);
+    char *out = arena_alloc(arena, room);
+    size_t size = codec == CODEC_ZSTD
+                      ? ZSTD_compress(out, room, plain.data, plain.size, ZSTD_CLEVEL_DEFAULT)
+                      : (size_t)LZ4_compress_default((const char *)plain.data, out, (int)plain.size,
+                                                     (int)room);
+    if (size == 0 || size > room)
+        return fail(diag, "compression failed");
+    *packed = (Bytes){(const uint8_t *)out, size};
+    return true;
+}

@@ -1,0 +1,40 @@
+// A cubin: an ELF file of native GPU code. It keeps each use of a global's address as a
+// relocation, which the driver applies when it loads the code.
+#pragma once
+
+#include "format/elf.h"
+
+// Which bits of a relocation's place receive the address.
+typedef enum {
+    CUBIN_FIELD_UNKNOWN,
+    CUBIN_FIELD_WORD,
+    CUBIN_FIELD_LOW_HALF,
+    CUBIN_FIELD_HIGH_HALF,
+    // In the second copy of the code that sm_100 and later carry, whose encoding is not public.
+    CUBIN_FIELD_IN_SECOND_COPY,
+} CubinField;
+
+typedef struct {
+    const ElfSymbol *symbol;
+    int64_t addend;
+    const ElfSection *section; // the place, as a section and an offset in it
+    uint64_t offset;
+    CubinField field;
+    uint64_t field_offset; // these three count from the start of the file
+    uint64_t record_offset;
+    uint64_t table_header_offset;
+} CubinRelocation;
+
+typedef struct {
+    ElfFile elf;
+    ElfSymbols symbols;
+    VEC(CubinRelocation) relocations; // of both copies, without debug information
+} Cubin;
+
+bool cubin_has_magic(Bytes bytes);
+bool cubin_read(Arena *arena, Bytes bytes, Cubin *cubin, Diag *diag);
+
+bool cubin_is_kernel(const ElfSymbol *symbol);
+
+// Whether the code section calls through a register, other than to the driver's own services.
+bool cubin_calls_indirectly(const Cubin *cubin, const ElfSection *code);

@@ -1,0 +1,132 @@
+#include "format/elf.h"
+
+#include "base/text.h"
+
+#include <libelf.h>
+
+bool elf_is_64bit_little_endian(Bytes bytes) {
+    return bytes_start_with(bytes, ELFMAG "\2\1");
+}
+
+static bool damaged(Diag *diag, const char *what) {
+    return fail(diag, "damaged ELF file: %s; rebuild it", what);
+}
+
+static bool read_sections(Arena *arena, Elf *elf, ElfFile *file, Diag *diag) {
+    size_t count;
+    if (elf_getshdrnum(elf, &count) != 0 || elf_getshdrstrndx(elf, &file->names_index) != 0)
+        return damaged(diag, elf_errmsg(-1));
+    if (count == 0 && file->header.e_shoff != 0)
+        return damaged(diag, "its section headers are cut off");
+
+    Reader whole = {.bytes = file->bytes};
+    for (size_t i = 0; i < count; i++) {
+        ElfSection section = {0};
+        // libelf's own pointer would be misaligned in most archive members.
+        read_into(&whole, file->header.e_shoff + i * sizeof(Elf64_Shdr), &section.header,
+                  sizeof section.header);
+        if (section.header.sh_type != SHT_NOBITS && section.header.sh_type != SHT_NULL)
+            section.bytes = read_slice(&whole, section.header.sh_offset, section.header.sh_size);
+        vec_push(arena, &file->sections, section);
+    }
+    return !whole.overrun || damaged(diag, "a section lies outside the file");
+}
+
+static bool name_sections(ElfFile *file, Diag *diag) {
+    const ElfSection *table = elf_section_at(file, file->names_index);
+    Reader names = {.bytes = table ? table->bytes : (Bytes){0}};
+    vec_each (section, &file->sections)
+        section->name = read_string(&names, section->header.sh_name);
+    return !names.overrun || damaged(diag, "a section name lies outside its table");
+}
+
+bool elf_read(Arena *arena, Bytes bytes, ElfFile *file, Diag *diag) {
+    *file = (ElfFile){.bytes = bytes};
+    if (!elf_is_64bit_little_endian(bytes))
+        return fail(diag, "not a 64-bit little-endian ELF file");
+    Reader reader = {.bytes = bytes};
+    read_into(&reader, 0, &file->header, sizeof file->header);
+    if (reader.overrun)
+        return damaged(diag, "its header is cut off");
+
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory((char *)bytes.data, bytes.size);
+    bool done = elf ? read_sections(arena, elf, file, diag) : damaged(diag, elf_errmsg(-1));
+    elf_end(elf);
+    return done && name_sections(file, diag);
+}
+
+const ElfSection *elf_section_at(const ElfFile *file, uint64_t index) {
+    return index != SHN_UNDEF && index < file->sections.count ? &file->sections.items[index] : NULL;
+}
+
+const ElfSection *elf_section_named(const ElfFile *file, const char *name) {
+    vec_each (section, &file->sections)
+        if (text_equal(section->name, name))
+            return section;
+    return NULL;
+}
+
+const ElfSection *elf_section_of_type(const ElfFile *file, uint32_t type) {
+    vec_each (section, &file->sections)
+        if (section->header.sh_type == type)
+            return section;
+    return NULL;
+}
+
+size_t elf_section_index(const ElfFile *file, const ElfSection *section) {
+    return (size_t)(section - file->sections.items);
+}
+
+bool elf_read_symbols(Arena *arena, const ElfFile *file, const ElfSection *table,
+                      ElfSymbols *symbols, Diag *diag) {
+    *symbols = (ElfSymbols){0};
+    if (!table)
+        return true;
+    const ElfSection *strings = elf_section_at(file, table->header.sh_link);
+    const ElfSection *extension = elf_section_of_type(file, SHT_SYMTAB_SHNDX);
+    Reader records = {.bytes = table->bytes};
+    Reader names = {.bytes = strings ? strings->bytes : (Bytes){0}};
+    Reader large_indices = {.bytes = extension ? extension->bytes : (Bytes){0}};
+
+    for (size_t i = 0; i < table->bytes.size / sizeof(Elf64_Sym); i++) {
+        ElfSymbol symbol = {0};
+        read_into(&records, i * sizeof symbol.raw, &symbol.raw, sizeof symbol.raw);
+        symbol.name = read_string(&names, symbol.raw.st_name);
+        if (symbol.raw.st_shndx == SHN_XINDEX)
+            symbol.section = elf_section_at(file, read_u32(&large_indices, i * sizeof(uint32_t)));
+        else if (symbol.raw.st_shndx < SHN_LORESERVE)
+            symbol.section = elf_section_at(file, symbol.raw.st_shndx);
+        vec_push(arena, symbols, symbol);
+    }
+    return !(names.overrun || large_indices.overrun) ||
+           damaged(diag, "a symbol points outside its tables");
+}
+
+bool elf_read_all_symbols(Arena *arena, const ElfFile *file, ElfSymbols *symbols, Diag *diag) {
+    const ElfSection *table = elf_section_of_type(file, SHT_SYMTAB);
+    return elf_read_symbols(arena, file, table ? table : elf_section_of_type(file, SHT_DYNSYM),
+                            symbols, diag);
+}
+
+bool elf_read_relocations(Arena *arena, const ElfSection *table, size_t symbol_count,
+                          ElfRelocations *relocations, Diag *diag) {
+    *relocations = (ElfRelocations){0};
+    size_t record_size = table->header.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
+    Reader records = {.bytes = table->bytes};
+    for (size_t at = 0; at < table->bytes.size; at += record_size) {
+        Elf64_Rela raw = {0};
+        read_into(&records, at, &raw, record_size);
+        if (records.overrun)
+            return damaged(diag, "a relocation is cut off");
+        if (ELF64_R_SYM(raw.r_info) >= symbol_count)
+            return damaged(diag, "a relocation names a symbol that does not exist");
+        vec_push(arena, relocations,
+                 (ElfRelocation){.offset = raw.r_offset,
+                                 .type = (uint32_t)ELF64_R_TYPE(raw.r_info),
+                                 .symbol = (uint32_t)ELF64_R_SYM(raw.r_info),
+                                 .addend = raw.r_addend,
+                                 .record_offset = table->header.sh_offset + at});
+    }
+    return true;
+}

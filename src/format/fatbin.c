@@ -1,0 +1,221 @@
+#include "format/fatbin.h"
+
+#include "format/elf.h"
+#include "format/ptx.h"
+
+#include <string.h>
+
+#define MAGIC 0xBA55ED50U
+
+enum {
+    CONTAINER_VERSION = 1,
+    ENTRY_VERSION = 0x0101,
+    ALIGNMENT = 8,
+    FIRST_SM_WITH_COMPAT_TAIL = 100,
+};
+
+enum {
+    FLAG_64BIT = 0x1,
+    FLAG_LINUX = 0x10,
+    FLAG_OLD_COMPRESSION = 0x1000,
+    FLAG_LZ4 = 0x2000,
+    FLAG_ZSTD = 0x8000,
+    FLAG_OPAQUE = 0x10000,
+    FLAG_THIS_CHIP = 0x100000,
+    FLAG_FAMILY = 0x200000,
+    FLAG_COMPAT_TAIL = 0x1000000,
+};
+
+typedef struct {
+    uint32_t magic;
+    uint16_t version, header_size;
+    uint64_t entries_size;
+} ContainerHeader;
+
+_Static_assert(sizeof(FatbinEntryHeader) == 64, "the entry header has no padding");
+
+bool fatbin_has_magic(Bytes bytes) {
+    return read_u32(&(Reader){.bytes = bytes}, 0) == MAGIC;
+}
+
+static bool read_entries(Arena *arena, Bytes bytes, Fatbin *fatbin, Diag *diag) {
+    Reader reader = {.bytes = bytes};
+    for (size_t at = 0; at < bytes.size;) {
+        FatbinEntry entry;
+        const FatbinEntryHeader *header = &entry.header;
+        read_into(&reader, at, &entry.header, sizeof *header);
+        entry.tail = read_slice(&reader, at + sizeof *header, header->header_size - sizeof *header);
+        entry.payload = read_slice(&reader, at + header->header_size, header->payload_size);
+        if (reader.overrun || header->compressed_size > header->payload_size)
+            return fail(diag, "damaged fatbin: entry %zu does not fit its container; rebuild it",
+                        fatbin->entries.count + 1);
+        vec_push(arena, &fatbin->entries, entry);
+        at += header->header_size + header->payload_size;
+    }
+    return true;
+}
+
+bool fatbin_read_all(Arena *arena, Bytes bytes, Fatbins *fatbins, Diag *diag) {
+    *fatbins = (Fatbins){0};
+    Reader reader = {.bytes = bytes};
+    for (size_t at = 0; at < bytes.size;) {
+        if (read_u8(&reader, at) == 0) { // alignment padding
+            at++;
+            continue;
+        }
+        ContainerHeader header;
+        read_into(&reader, at, &header, sizeof header);
+        if (header.magic != MAGIC || header.header_size != sizeof header)
+            return fail(diag, "damaged fatbin: no container header at offset %zu; rebuild it", at);
+        if (header.version != CONTAINER_VERSION)
+            return fail(diag, "fatbin version %u is newer than this fatweld", header.version);
+        Bytes entries = read_slice(&reader, at + sizeof header, header.entries_size);
+        if (reader.overrun)
+            return fail(diag, "damaged fatbin: the container at offset %zu is cut off; rebuild it",
+                        at);
+        Fatbin fatbin = {.bytes = read_slice(&reader, at, sizeof header + entries.size)};
+        if (!read_entries(arena, entries, &fatbin, diag))
+            return false;
+        vec_push(arena, fatbins, fatbin);
+        at += fatbin.bytes.size;
+    }
+    return true;
+}
+
+Bytes fatbin_write(Arena *arena, const Fatbin *fatbin) {
+    Buffer out = {.arena = arena};
+    buffer_add_zeros(&out, sizeof(ContainerHeader));
+    vec_each (entry, &fatbin->entries) {
+        buffer_add(&out, &entry->header, sizeof entry->header);
+        buffer_add_bytes(&out, entry->tail);
+        buffer_add_bytes(&out, entry->payload);
+    }
+    ContainerHeader header = {MAGIC, CONTAINER_VERSION, sizeof header, out.size - sizeof header};
+    buffer_overwrite(&out, 0, &header, sizeof header);
+    return buffer_bytes(&out);
+}
+
+uint64_t fatbin_payload_offset(const Fatbin *fatbin, const FatbinEntry *entry) {
+    uint64_t offset = sizeof(ContainerHeader) + entry->header.header_size;
+    for (const FatbinEntry *earlier = fatbin->entries.items; earlier != entry; earlier++)
+        offset += earlier->header.header_size + earlier->payload.size;
+    return offset;
+}
+
+Arch fatbin_entry_arch(const FatbinEntry *entry) {
+    uint64_t flags = entry->header.flags;
+    return (Arch){entry->header.sm,
+                  (char)(flags & FLAG_THIS_CHIP ? 'a' : flags & FLAG_FAMILY ? 'f' : 0)};
+}
+
+Codec fatbin_entry_codec(const FatbinEntry *entry) {
+    uint64_t flags = entry->header.flags;
+    return flags & FLAG_ZSTD ? CODEC_ZSTD : flags & FLAG_LZ4 ? CODEC_LZ4 : CODEC_NONE;
+}
+
+Bytes fatbin_entry_options(Arena *arena, const FatbinEntry *entry) {
+    // Offsets count from the start of the entry.
+    Buffer header = {.arena = arena};
+    buffer_add(&header, &entry->header, sizeof entry->header);
+    buffer_add_bytes(&header, entry->tail);
+    Reader reader = {.bytes = buffer_bytes(&header)};
+    uint64_t at = entry->header.options_offset;
+    return at ? read_slice(&reader, read_u32(&reader, at), read_u32(&reader, at + 4)) : (Bytes){0};
+}
+
+const char *fatbin_entry_name(Arena *arena, const FatbinEntry *entry) {
+    uint16_t kind = entry->header.kind;
+    return arena_printf(arena, "%s %s", arch_name(arena, fatbin_entry_arch(entry)),
+                        kind == FATBIN_PTX      ? "PTX"
+                        : kind == FATBIN_CUBIN  ? "cubin"
+                        : kind == FATBIN_LTO_IR ? "LTO IR"
+                                                : "entry");
+}
+
+bool fatbin_entry_decode(Arena *arena, const FatbinEntry *entry, Bytes *code, Diag *diag) {
+    if (entry->header.flags & (FLAG_OPAQUE | FLAG_OLD_COMPRESSION))
+        return fail(diag, "it is stored in a form that only NVIDIA's tools can read");
+    Codec codec = fatbin_entry_codec(entry);
+    Bytes stored = entry->payload;
+    if (codec != CODEC_NONE)
+        stored.size = entry->header.compressed_size;
+    if (!codec_decode(arena, codec, stored, entry->header.uncompressed_size, code, diag))
+        return false;
+    if (entry->header.kind == FATBIN_PTX && code->size)
+        code->size = strnlen((const char *)code->data, code->size);
+    return true;
+}
+
+bool fatbin_entry_set_code(Arena *arena, FatbinEntry *entry, Bytes code, Codec codec, Diag *diag) {
+    if (entry->header.kind == FATBIN_PTX)
+        code = (Bytes){(const uint8_t *)bytes_to_string(arena, code), code.size + 1};
+    Bytes stored;
+    if (!codec_encode(arena, codec, code, &stored, diag))
+        return false;
+    Buffer payload = {.arena = arena};
+    buffer_add_bytes(&payload, stored);
+    buffer_align(&payload, ALIGNMENT);
+    entry->payload = buffer_bytes(&payload);
+
+    FatbinEntryHeader *header = &entry->header;
+    header->flags &= ~(uint64_t)(FLAG_LZ4 | FLAG_ZSTD);
+    header->flags |= codec == CODEC_ZSTD ? FLAG_ZSTD : codec == CODEC_LZ4 ? FLAG_LZ4 : 0;
+    header->payload_size = payload.size;
+    header->compressed_size = codec == CODEC_NONE ? 0 : (uint32_t)stored.size;
+    header->uncompressed_size = codec == CODEC_NONE ? 0 : code.size;
+    return true;
+}
+
+static FatbinEntry new_entry(uint16_t kind, Arch arch, unsigned major, unsigned minor) {
+    uint64_t suffix = arch.suffix == 'a' ? FLAG_THIS_CHIP : arch.suffix == 'f' ? FLAG_FAMILY : 0;
+    return (FatbinEntry){.header = {.kind = kind,
+                                    .version = ENTRY_VERSION,
+                                    .header_size = sizeof(FatbinEntryHeader),
+                                    .code_major = (uint16_t)major,
+                                    .code_minor = (uint16_t)minor,
+                                    .sm = arch.sm,
+                                    .flags = FLAG_64BIT | FLAG_LINUX | suffix}};
+}
+
+// The descriptor's length leaves out one zero byte, which leads binary data and ends text.
+static void set_options(Arena *arena, FatbinEntry *entry, Bytes binary_data) {
+    const uint32_t descriptor[] = {sizeof entry->header + 8, (uint32_t)binary_data.size};
+    Buffer tail = {.arena = arena};
+    buffer_add(&tail, descriptor, sizeof descriptor);
+    buffer_add_zeros(&tail, 1);
+    buffer_add_bytes(&tail, binary_data);
+    entry->header.options_offset = sizeof entry->header;
+    entry->header.header_size += (uint32_t)buffer_align(&tail, ALIGNMENT);
+    entry->tail = buffer_bytes(&tail);
+}
+
+static bool add_entry(Arena *arena, Fatbin *fatbin, FatbinEntry entry, Bytes code, Codec codec,
+                      Diag *diag) {
+    if (!fatbin_entry_set_code(arena, &entry, code, codec, diag))
+        return false;
+    vec_push(arena, &fatbin->entries, entry);
+    return true;
+}
+
+bool fatbin_add_ptx(Arena *arena, Fatbin *fatbin, Arch arch, Bytes ptx, Codec codec, Diag *diag) {
+    PtxHeader header;
+    if (!ptx_read_header(ptx, &header))
+        return fail(diag, "the PTX does not start with .version and .target");
+    FatbinEntry entry = new_entry(FATBIN_PTX, arch, header.major, header.minor);
+    set_options(arena, &entry, (Bytes){0}); // NVIDIA's readers crash on PTX without a descriptor
+    return add_entry(arena, fatbin, entry, ptx, codec, diag);
+}
+
+bool fatbin_add_cubin(Arena *arena, Fatbin *fatbin, Arch arch, Bytes cubin, Codec codec,
+                      Diag *diag) {
+    ElfFile elf;
+    if (!elf_read(arena, cubin, &elf, diag))
+        return false;
+    FatbinEntry entry = new_entry(FATBIN_CUBIN, arch, 1, elf.header.e_ident[EI_ABIVERSION]);
+    const ElfSection *compat = elf_section_named(&elf, ".nv.compat");
+    if (compat && arch.sm >= FIRST_SM_WITH_COMPAT_TAIL) {
+        entry.header.flags |= FLAG_COMPAT_TAIL;
+        set_options(arena, &entry, compat->bytes);
+    }
+    return add_entry(arena, fatbin, entry, cubin, codec, diag);
+}

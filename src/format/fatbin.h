@@ -1,0 +1,68 @@
+// NVIDIA's fatbin container: the same device code for several GPUs, as cubins and PTX.
+#pragma once
+
+#include "base/vec.h"
+#include "format/arch.h"
+#include "format/codec.h"
+
+#define FATBIN_SECTION ".nv_fatbin"
+#define FATBIN_RELOCATABLE_SECTION "__nv_relfatbin"
+#define FATBIN_WRAPPER_SECTION ".nvFatBinSegment"
+
+enum {
+    FATBIN_PTX = 1,
+    FATBIN_CUBIN = 2,
+    FATBIN_LTO_IR = 8,
+};
+
+// An entry's fixed header, as stored.
+typedef struct {
+    uint16_t kind, version;
+    uint32_t header_size; // with the tail
+    uint64_t payload_size;
+    uint32_t compressed_size;
+    uint32_t options_offset;
+    uint16_t code_minor, code_major;
+    uint32_t sm;
+    uint32_t identifier_offset, identifier_size;
+    uint64_t flags;
+    uint64_t opaque;
+    uint64_t uncompressed_size;
+} FatbinEntryHeader;
+
+typedef struct {
+    FatbinEntryHeader header;
+    Bytes tail;    // identifier and options; only partly understood, so always kept as it is
+    Bytes payload; // as stored
+} FatbinEntry;
+
+typedef struct {
+    Bytes bytes; // the whole container, if it was read
+    VEC(FatbinEntry) entries;
+} Fatbin;
+
+typedef VEC(Fatbin) Fatbins;
+
+bool fatbin_has_magic(Bytes bytes);
+
+// Reads containers that lie end to end, as in a section.
+bool fatbin_read_all(Arena *arena, Bytes bytes, Fatbins *fatbins, Diag *diag);
+Bytes fatbin_write(Arena *arena, const Fatbin *fatbin);
+
+// Where fatbin_write puts the payload of one of the entries.
+uint64_t fatbin_payload_offset(const Fatbin *fatbin, const FatbinEntry *entry);
+
+Arch fatbin_entry_arch(const FatbinEntry *entry);
+Codec fatbin_entry_codec(const FatbinEntry *entry);
+// The ptxas options that a PTX entry carries.
+Bytes fatbin_entry_options(Arena *arena, const FatbinEntry *entry);
+// For messages: "sm_90 cubin".
+const char *fatbin_entry_name(Arena *arena, const FatbinEntry *entry);
+
+// PTX comes back without its final NUL.
+bool fatbin_entry_decode(Arena *arena, const FatbinEntry *entry, Bytes *code, Diag *diag);
+bool fatbin_entry_set_code(Arena *arena, FatbinEntry *entry, Bytes code, Codec codec, Diag *diag);
+
+bool fatbin_add_ptx(Arena *arena, Fatbin *fatbin, Arch arch, Bytes ptx, Codec codec, Diag *diag);
+bool fatbin_add_cubin(Arena *arena, Fatbin *fatbin, Arch arch, Bytes cubin, Codec codec,
+                      Diag *diag);

@@ -1,0 +1,46 @@
+// LLVM's offload binary: one device image with its target, as clang and flang embed it.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/diag.h"
+#include "base/vec.h"
+
+#define OFFLOAD_SECTION ".llvm.offloading"
+// Where each object lists its kernels and variables.
+#define OFFLOAD_ENTRIES_SECTION "llvm_offload_entries"
+
+enum {
+    OFFLOAD_IMAGE_OBJECT = 1,
+    OFFLOAD_IMAGE_BITCODE = 2,
+};
+
+enum {
+    OFFLOAD_OPENMP = 1,
+    OFFLOAD_CUDA = 2,
+};
+
+typedef struct {
+    const char *key, *value;
+} OffloadProperty;
+
+typedef struct {
+    uint16_t image_kind, offload_kind;
+    uint32_t flags;
+    VEC(OffloadProperty) properties; // triple, arch, feature
+    Bytes image;
+} OffloadImage;
+
+typedef VEC(OffloadImage) OffloadImages;
+
+bool offload_has_magic(Bytes bytes);
+
+// Reads binaries of version 1 or 2 that lie end to end, as in a section.
+bool offload_read_all(Arena *arena, Bytes bytes, OffloadImages *images, Diag *diag);
+
+// Appends a version 1 binary, the only kind that LLVM 22 links.
+void offload_write(Buffer *out, const OffloadImage *image);
+
+// "" if the image has no such property.
+const char *offload_property(const OffloadImage *image, const char *key);
+// For messages: its architecture, or failing that its triple.
+const char *offload_target_name(const OffloadImage *image);

@@ -1,0 +1,79 @@
+// Activation can wait for the first launch only if every launch goes through a call that we wrap.
+#include "base/process.h"
+#include "link/steps.h"
+
+#include <string.h>
+
+#define NAME_OF(name, ...) #name,
+
+static const char *const launches[] = {TABLE_LAUNCH_FUNCTIONS(NAME_OF)};
+static const char *const interceptable[] = {TABLE_INTERCEPTED_FUNCTIONS(NAME_OF)};
+
+// Any call that starts a kernel, or that finds a function which does.
+static bool may_launch(const char *symbol) {
+    static const char *const prefixes[] = {
+        "cudaLaunch",    "__cudaLaunch",     "cudaGraphLaunch",         "cuLaunch",
+        "cuGraphLaunch", "cuGetProcAddress", "cudaGetDriverEntryPoint", "_FortranACUFLaunch",
+        "__tgt_target"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(symbol, prefixes[i]))
+            return !strstr(symbol, "LaunchHostFunc");
+    return false;
+}
+
+static bool is_relevant(const ElfSymbol *symbol) {
+    return may_launch(symbol->name) || text_is_one_of(symbol->name, interceptable);
+}
+
+bool activation_cares_about(const Unit *unit) {
+    vec_each (symbol, &unit->symbols)
+        if (symbol->raw.st_shndx == SHN_UNDEF && is_relevant(symbol))
+            return true;
+    return false;
+}
+
+// flang's launch functions, where they are linked in, end in cudart calls that we do see.
+static Strings find_imports(const Link *link) {
+    Strings referred = {0}, defined = {0}, imports = {0};
+    vec_each (unit, &link->taken)
+        vec_each (symbol, &(*unit)->symbols)
+            if (is_relevant(symbol))
+                strings_add_new(link->arena, symbol->section ? &defined : &referred, symbol->name);
+    vec_each (name, &referred)
+        if (!text_starts_with(*name, "_Fortran") || !strings_contain(&defined, *name))
+            vec_push(link->arena, &imports, *name);
+    return imports;
+}
+
+static bool can_wait(const Link *link, const Strings *imports) {
+    if (link->has_openmp_image || link->inputs.lto_object)
+        return false;
+    vec_each (name, &link->line.wrapped)
+        if (text_is_one_of(*name, interceptable))
+            return false;
+    bool has_launch = false;
+    vec_each (name, imports) {
+        if (!text_is_one_of(*name, interceptable))
+            return false;
+        has_launch |= text_is_one_of(*name, launches);
+    }
+    return has_launch;
+}
+
+void activation_plan(Link *link, LinkerRun *run) {
+    if (!plan_needs_activation(&link->plan))
+        return;
+    // In a library, interposition may put any of its type info on another file's pages.
+    vec_each (object, &link->host.objects)
+        if (link->line.is_shared && (*object)->is_own)
+            plan_object(&link->plan, (*object)->symbol, (*object)->size);
+
+    Strings imports = find_imports(link);
+    if (!can_wait(link, &imports))
+        return;
+    link->plan.flags |= TABLE_WAITS_FOR_LAUNCH;
+    link->plan.intercepted = imports;
+    vec_push(link->arena, &run->before, process_own_file(link->arena, "lib/fatweld/launch.o"));
+    vec_each (name, &imports)
+        vec_push(link->arena, &run->before, arena_printf(link->arena, "--wrap=%s", *name));
+}

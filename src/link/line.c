@@ -1,0 +1,173 @@
+#include "link/line.h"
+
+#include "base/file.h"
+#include "base/words.h"
+
+#include <string.h>
+
+#define OWN_PREFIX "--fatweld-"
+
+// Options of the four linkers whose value may be the next argument, which is then no input.
+static const char *const options_with_value[] = {
+    "a", "A", "architecture", "audit", "auxiliary", "b", "c", "call-graph-ordering-file", "defsym",
+    "default-script", "depaudit", "dependency-file", "dT", "dynamic-linker", "dynamic-list", "e",
+    "entry", "exclude-libs", "export-dynamic-symbol", "export-dynamic-symbol-list", "f", "F",
+    "filter", "fini", "format", "G", "h", "hash-style", "I", "image-base", "init", "just-symbols",
+    "l", "L", "library", "library-path", "m", "Map", "mllvm", "o", "O", "oformat", "out-implib",
+    "output", "P", "plugin", "plugin-opt", "R", "reproduce", "require-defined",
+    "retain-symbols-file", "rpath", "rpath-link", "script", "section-ordering-file",
+    "section-start", "soname", "symbol-ordering-file", "sysroot", "T", "Tbss", "Tdata",
+    "trace-symbol", "Ttext", "Ttext-segment", "u", "undefined", "version-script", "wrap", "y", "Y",
+    "z"};
+
+typedef struct {
+    const char *name;  // without dashes; null for an input
+    const char *value; // or the input's path
+    size_t first_arg, arg_count;
+} Option;
+
+typedef VEC(Option) Options;
+
+// Whether the option has one of these names.
+#define is(option, ...)                                                                            \
+    ((option)->name && text_is_one_of((option)->name, ((const char *[]){__VA_ARGS__})))
+
+static Option read_option(Arena *arena, const Strings *args, size_t index) {
+    const char *arg = args->items[index];
+    Option option = {.value = arg, .first_arg = index, .arg_count = 1};
+    if (arg[0] != '-')
+        return option;
+    bool is_long = arg[1] == '-';
+    const char *body = arg + 1 + is_long;
+    size_t length = strcspn(body, "=");
+    option.name = arena_strndup(arena, body, length);
+    option.value = body + length + (body[length] == '=');
+
+    bool is_known = text_is_one_of(option.name, options_with_value);
+    if (!is_long && *body && body[1] && strchr("lLo", *body) && (!is_known || length == 1)) {
+        option.name = arena_strndup(arena, body, 1);
+        option.value = body + 1;
+    } else if (is_known && !body[length] && index + 1 < args->count) {
+        option.value = args->items[index + 1];
+        option.arg_count = 2;
+    }
+    return option;
+}
+
+// The options that apply only to the inputs after them.
+typedef struct {
+    bool is_static, is_lazy, is_raw_data;
+} Position;
+
+typedef VEC(Position) Positions;
+
+static void move_position(Arena *arena, const Option *option, Positions *stack) {
+    Position now = *vec_last(stack);
+    if (is(option, "push-state"))
+        vec_push(arena, stack, now);
+    else if (is(option, "pop-state") && stack->count > 1)
+        stack->count--;
+    else if (is(option, "Bstatic", "static", "dn", "non_shared"))
+        vec_last(stack)->is_static = true;
+    else if (is(option, "Bdynamic", "dy", "call_shared"))
+        vec_last(stack)->is_static = false;
+    else if (is(option, "start-lib", "end-lib"))
+        vec_last(stack)->is_lazy = is(option, "start-lib");
+    else if (is(option, "b", "format"))
+        vec_last(stack)->is_raw_data = text_equal(option->value, "binary");
+}
+
+// Every -L applies to every -l, wherever it stands.
+static Strings library_folders(Arena *arena, const Options *options) {
+    const char *sysroot = "";
+    vec_each (option, options)
+        if (is(option, "sysroot"))
+            sysroot = option->value;
+    Strings folders = {0};
+    vec_each (option, options) {
+        if (!is(option, "L", "library-path"))
+            continue;
+        const char *inside = text_after(option->value, "=");
+        inside = inside ? inside : text_after(option->value, "$SYSROOT");
+        vec_push(arena, &folders, inside ? arena_printf(arena, "%s%s", sysroot, inside) : option->value);
+    }
+    return folders;
+}
+
+static const char *find_library(Arena *arena, const Strings *folders, const char *name,
+                                bool is_static) {
+    Strings file_names = {0};
+    if (name[0] != ':' && !is_static)
+        vec_push(arena, &file_names, arena_printf(arena, "lib%s.so", name));
+    vec_push(arena, &file_names, name[0] == ':' ? name + 1 : arena_printf(arena, "lib%s.a", name));
+    vec_each (folder, folders)
+        vec_each (file_name, &file_names) {
+            const char *path = arena_printf(arena, "%s/%s", *folder, *file_name);
+            if (file_is_regular(path))
+                return path;
+        }
+    return NULL;
+}
+
+static void find_inputs(Arena *arena, const Options *options, LinkLine *line) {
+    Strings folders = library_folders(arena, options);
+    Positions stack = {0};
+    vec_push(arena, &stack, (Position){0});
+    vec_each (option, options) {
+        move_position(arena, option, &stack);
+        Position position = *vec_last(&stack);
+        const char *path = NULL;
+        if (is(option, "l", "library"))
+            path = find_library(arena, &folders, option->value, position.is_static);
+        else if (!option->name && file_is_regular(option->value))
+            path = option->value;
+        if (path && !position.is_raw_data)
+            vec_push(arena, &line->inputs,
+                     (LineInput){path, option->first_arg, option->arg_count, position.is_lazy});
+    }
+}
+
+static void find_output(Arena *arena, const Options *options, LinkLine *line) {
+    line->output = "a.out";
+    vec_each (option, options) {
+        if (is(option, "o", "output"))
+            line->output = option->value;
+        else if (is(option, "wrap"))
+            vec_push(arena, &line->wrapped, option->value);
+        line->is_shared |= is(option, "shared", "Bshareable");
+        line->is_relocatable |= is(option, "r", "relocatable", "i", "Ur");
+    }
+}
+
+static bool take_own_options(Arena *arena, const Strings *args, LinkLine *line, Diag *diag) {
+    if (!device_options_from_environment(arena, &line->options, diag))
+        return false;
+    vec_each (arg, args) {
+        const char *own = text_after(*arg, OWN_PREFIX);
+        line->had_own_options |= own != NULL;
+        if (!own)
+            vec_push(arena, &line->args, *arg);
+        else if (!device_option_set(arena, &line->options, own, diag))
+            return fail_in(diag, *arg);
+    }
+    return true;
+}
+
+bool link_line_read(Arena *arena, const Strings *args, LinkLine *line, Diag *diag) {
+    *line = (LinkLine){0};
+    vec_each (arg, args)
+        line->had_response_file |= **arg == '@';
+    Strings expanded;
+    if (!words_expand(arena, args, &expanded, diag))
+        return false;
+    line->is_wrong_usage = !take_own_options(arena, &expanded, line, diag);
+    if (line->is_wrong_usage)
+        return false;
+
+    Options options = {0};
+    for (size_t i = 0; i < line->args.count; i += vec_last(&options)->arg_count)
+        vec_push(arena, &options, read_option(arena, &line->args, i));
+    find_inputs(arena, &options, line);
+    find_output(arena, &options, line);
+    return true;
+}

@@ -1,0 +1,71 @@
+// Finds out which archive members a link takes, by asking the real linker: each member in doubt
+// gets a marker, and a trial link shows which markers arrive. No trace option does this on all
+// four linkers, and a map file cannot tell two members of one name apart.
+#include "base/file.h"
+#include "link/steps.h"
+
+#define MARKER_SECTION ".fatweld.taken"
+
+static bool has_device_code(const Unit *unit) {
+    return unit_has_finished_code(unit) || unit_unlinked_code(unit);
+}
+
+static bool is_in_doubt(const Unit *unit) {
+    return unit->is_optional && (has_device_code(unit) || activation_cares_about(unit) ||
+                                 may_name_descriptor(unit_symbol_names(unit)));
+}
+
+// Members that hold only type info need no trial: all are rewritten, and the table refers to
+// their symbols weakly. But a slot must not be made for a type that the host then lacks.
+bool members_need_probe(const Link *link) {
+    bool has_cuda = false, has_doubt = false;
+    vec_each (entry, &link->inputs.units) {
+        const Unit *unit = *entry;
+        if (unit->is_optional && has_device_code(unit))
+            return true;
+        has_cuda |= has_device_code(unit) && bytes_contain(unit_symbol_names(unit), "cuda");
+        has_doubt |= is_in_doubt(unit);
+    }
+    return has_cuda && has_doubt;
+}
+
+static void mark_optional_units(Link *link) {
+    const Units *units = &link->inputs.units;
+    for (uint32_t number = 0; number < units->count; number++) {
+        Unit *unit = units->items[number];
+        unit->is_left_out = is_in_doubt(unit);
+        if (!unit->is_left_out)
+            continue;
+        Object *object = unit_edit(link->arena, unit);
+        size_t marker = object_add_section(object, MARKER_SECTION, SHT_PROGBITS, 0, sizeof number);
+        buffer_add(object_section_contents(object, marker), &number, sizeof number);
+    }
+}
+
+static bool read_markers(Link *link, const char *path) {
+    SCOPED_ARENA(arena);
+    Bytes bytes;
+    ElfFile output;
+    if (!file_read(&arena, path, &bytes, link->diag) || !elf_read(&arena, bytes, &output, link->diag))
+        return fail_in(link->diag, "the trial link");
+    const ElfSection *section = elf_section_named(&output, MARKER_SECTION);
+    Reader markers = {.bytes = section ? section->bytes : (Bytes){0}};
+    for (size_t at = 0; at < markers.bytes.size; at += sizeof(uint32_t)) {
+        uint32_t number = read_u32(&markers, at);
+        if (number < link->inputs.units.count)
+            link->inputs.units.items[number]->is_left_out = false;
+    }
+    return true;
+}
+
+bool members_probe(Link *link, int *status) {
+    mark_optional_units(link);
+    const char *output = scratch_path(link->scratch, path_base_name(link->line.output));
+    // Errors are left for the real link, which may not have them: it also gets our runtime.
+    LinkerRun trial = {.is_quiet_if_it_works = true};
+    strings_add(link->arena, &trial.after, "--no-gc-sections", "--unresolved-symbols=ignore-all",
+                "--noinhibit-exec", "--no-fatal-warnings", "-o", output);
+    bool ran = linker_run(link, &trial, status);
+    inputs_drop_edits(&link->inputs);
+    return ran && (*status != 0 || read_markers(link, output));
+}

@@ -1,0 +1,70 @@
+// The state of one link, and the steps that work on it.
+#pragma once
+
+#include "base/scratch.h"
+#include "format/offload.h"
+#include "link/inputs.h"
+#include "share/plan.h"
+
+// The device code of a unit that no device link has taken.
+typedef struct {
+    Unit *unit;
+    OffloadImages images;
+} CudaUnit;
+
+typedef struct {
+    Arena *arena;
+    Diag *diag;
+    const char *linker;
+    LinkLine line;
+    Inputs inputs;
+    Scratch *scratch;
+
+    Units taken; // or not known to be left out
+    HostTypes host;
+    VEC(CudaUnit) cuda_units;
+
+    Plan plan;
+    bool has_openmp_image;
+    Object *head; // goes first on the line: the table, and any fatbin that we build
+} Link;
+
+// linker.c: the real linker.
+typedef struct {
+    Strings before, after;    // arguments to put round the user's
+    bool is_quiet_if_it_works;
+} LinkerRun;
+bool linker_find(Link *link, const char *flavour);
+// Writes out the edited inputs and links with those in place of the originals.
+bool linker_run(Link *link, const LinkerRun *run, int *status);
+
+// members.c: which archive members the link takes.
+bool members_need_probe(const Link *link);
+bool members_probe(Link *link, int *status);
+
+// type_section.c
+void type_section_find_host_types(Link *link);
+// Why the type info cannot all be moved, or null if it can.
+const char *type_section_obstacle(const Link *link);
+void type_section_arrange(Link *link);
+// Goes last on the line, to end the section on a page boundary.
+Object *type_section_padding(Link *link);
+// Reads the output. Sets obstacle if the section did not come out whole.
+bool type_section_check(Link *link, const char **obstacle);
+
+// images.c: plans the binding of finished images.
+bool images_plan(Link *link);
+
+// cuda.c: links CUDA bitcode into a fatbin.
+bool cuda_find_units(Link *link);
+bool cuda_link(Link *link);
+
+// activation.c
+bool activation_cares_about(const Unit *unit);
+// Chooses when to activate, and adds what that needs to the linker's arguments.
+void activation_plan(Link *link, LinkerRun *run);
+
+// head.c: writes the plan into the head object.
+void head_add_table(Link *link);
+// Returns the wrapper's symbol.
+const char *head_add_fatbin(Link *link, Bytes fatbin);

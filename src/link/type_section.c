@@ -1,0 +1,102 @@
+// Gathers the host's type info in one writable section, on pages of its own.
+//
+// flang puts each such global alone in a section, so renaming those is enough. Every object must
+// be rewritten, because the first copy of a COMDAT group wins.
+#include "base/file.h"
+#include "elf/machine.h"
+#include "link/steps.h"
+
+static void add_host_types(Link *link, const Units *units, bool is_own) {
+    vec_each (unit, units)
+        vec_each (symbol, &(*unit)->symbols)
+            if (defines_type_info(symbol) && ELF64_ST_BIND(symbol->raw.st_info) != STB_LOCAL)
+                host_types_add(link->arena, &link->host,
+                               (HostObject){symbol->name, symbol->raw.st_size, is_own});
+}
+
+void type_section_find_host_types(Link *link) {
+    link->host = (HostTypes){0};
+    add_host_types(link, &link->taken, true);
+    add_host_types(link, &link->inputs.libraries, false);
+}
+
+static bool is_in_place(const ElfSymbol *symbol) {
+    return text_equal(symbol->section->name, TYPE_INFO_SECTION);
+}
+
+// An empty global takes one byte.
+static bool fills_its_section(const ElfSymbol *symbol) {
+    return symbol->raw.st_size == symbol->section->header.sh_size ||
+           (symbol->raw.st_size == 0 && text_ends_with(symbol->section->name, symbol->name));
+}
+
+const char *type_section_obstacle(const Link *link) {
+    if (link->inputs.lto_has_type_info)
+        return arena_printf(link->arena,
+                            "%s holds type info as bitcode; compile it without -flto",
+                            link->inputs.lto_object);
+    vec_each (unit, &link->taken)
+        vec_each (symbol, &(*unit)->symbols)
+            if (defines_type_info(symbol) && !is_in_place(symbol) && !fills_its_section(symbol))
+                return arena_printf(link->arena,
+                                    "%s keeps %s among other data in %s; compile it without "
+                                    "-skip-external-rtti-definition",
+                                    (*unit)->name, symbol->name, symbol->section->name);
+    return NULL;
+}
+
+void type_section_arrange(Link *link) {
+    vec_each (unit, &link->taken)
+        vec_each (symbol, &(*unit)->symbols) {
+            if (!defines_type_info(symbol) || is_in_place(symbol))
+                continue;
+            Object *object = unit_edit(link->arena, *unit);
+            size_t section = elf_section_index(&(*unit)->elf, symbol->section);
+            object_rename_section(object, section, TYPE_INFO_SECTION);
+            Elf64_Shdr *header = object_section_header(object, section);
+            header->sh_flags &= ~(uint64_t)(HOST_SECTION_LARGE | SHF_MERGE | SHF_STRINGS);
+            header->sh_flags |= SHF_WRITE; // not every GPU can register read-only pages
+            header->sh_entsize = 0;
+        }
+}
+
+// Its alignment becomes the whole section's, and its place aligns the end.
+Object *type_section_padding(Link *link) {
+    Object *object = object_new(link->arena, HOST_MACHINE);
+    object_add_section(object, TYPE_INFO_SECTION, SHT_PROGBITS,
+                       SHF_ALLOC | SHF_WRITE | SHF_GNU_RETAIN, HOST_PAGE_SIZE);
+    return object;
+}
+
+static const char *find_flaw(Arena *arena, const ElfFile *output, const ElfSymbols *symbols) {
+    const ElfSection *whole = elf_section_named(output, TYPE_INFO_SECTION);
+    vec_each (symbol, symbols)
+        if (defines_type_info(symbol) && symbol->section != whole)
+            return arena_printf(arena,
+                                "%s ended up in %s; name the object that defines it on the link "
+                                "line, and let no linker script place it",
+                                symbol->name, symbol->section->name);
+    if (whole && whole->header.sh_size &&
+        (whole->header.sh_addr % HOST_PAGE_SIZE || whole->header.sh_size % HOST_PAGE_SIZE))
+        return TYPE_INFO_SECTION " does not fill whole pages; let no linker script or sorting "
+                                 "option reorder it";
+    return NULL;
+}
+
+bool type_section_check(Link *link, const char **obstacle) {
+    SCOPED_ARENA(arena);
+    const char *path = link->line.output;
+    Bytes bytes = {0};
+    ElfFile output;
+    ElfSymbols symbols;
+    *obstacle = NULL;
+    if (file_is_regular(path) && !file_read(&arena, path, &bytes, link->diag))
+        return false;
+    if (!bytes_start_with(bytes, ELFMAG)) // such as /dev/null
+        return true;
+    if (!elf_read(&arena, bytes, &output, link->diag) ||
+        !elf_read_all_symbols(&arena, &output, &symbols, link->diag))
+        return fail_in(link->diag, path);
+    *obstacle = find_flaw(link->arena, &output, &symbols);
+    return true;
+}

@@ -1,0 +1,59 @@
+// One file's kernels may read another's types, so events go to every loaded file that has a table.
+// They are found by their notes, which no version script can hide.
+#include "runtime/runtime.h"
+
+#include <string.h>
+
+#pragma GCC visibility push(default)
+#include <fatweld/activate.h>
+#pragma GCC visibility pop
+
+static const Table *table_in_notes(const char *notes, size_t size, size_t alignment) {
+    size_t mask = alignment == 8 ? 7 : 3;
+    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
+        const Elf64_Nhdr *header = (const Elf64_Nhdr *)(notes + at);
+        size_t contents = (at + sizeof *header + header->n_namesz + mask) & ~mask;
+        if (header->n_type == TABLE_NOTE_TYPE && header->n_namesz == sizeof TABLE_NOTE_NAME &&
+            memcmp(header + 1, TABLE_NOTE_NAME, sizeof TABLE_NOTE_NAME) == 0) {
+            const TableNote *note = (const TableNote *)(notes + contents);
+            return (const Table *)((const char *)&note->table_distance + note->table_distance);
+        }
+        at = (contents + header->n_descsz + mask) & ~mask;
+    }
+    return NULL;
+}
+
+typedef struct {
+    size_t to_skip;
+    const Table *found;
+} Search;
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *data) {
+    (void)size;
+    Search *search = data;
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const Elf64_Phdr *header = &module->dlpi_phdr[i];
+        if (header->p_type != PT_NOTE)
+            continue;
+        search->found = table_in_notes((const char *)(module->dlpi_addr + header->p_vaddr),
+                                       header->p_memsz, header->p_align);
+        if (search->found)
+            return search->to_skip-- == 0;
+    }
+    return 0;
+}
+
+int fatweld_rt_broadcast(TableEvent event) {
+    int result = 0;
+    // One walk for each file, since activation opens libraries, which a walk's lock forbids.
+    for (size_t done = 0;; done++) {
+        Search search = {.to_skip = done};
+        if (!dl_iterate_phdr(search_module, &search))
+            return result;
+        result |= search.found->on_event(event);
+    }
+}
+
+__attribute__((weak)) int fatweld_activate(void) {
+    return fatweld_rt_broadcast(TABLE_EVENT_ACTIVATE);
+}

@@ -1,0 +1,67 @@
+// The parts of CUDA that the runtime uses, declared here so that it builds without the toolkit.
+#pragma once
+
+#include "runtime/runtime.h"
+
+// The driver and cudart agree on these numbers.
+enum {
+    CUDA_OK = 0,
+    CUDA_STUB_LIBRARY = 34,
+    CUDA_NO_DRIVER = 35,
+    CUDA_NO_DEVICE = 100,
+    CUDA_ALREADY_REGISTERED = 712,
+
+    CUDA_REGISTER_PORTABLE = 1,
+    CUDA_REGISTER_MAPPED = 2,
+    CUDA_REGISTER_READ_ONLY = 8,
+
+    CUDA_ATTRIBUTE_READS_ALL_HOST_MEMORY = 88,
+    CUDA_ATTRIBUTE_READS_REGISTERED_MEMORY = 91,
+
+    CUDA_CAPTURE_RELAXED = 2,
+};
+
+typedef void **__cudaRegisterFatBinary_type(const FatbinWrapper *wrapper);
+typedef void __cudaRegisterFatBinaryEnd_type(void **handle);
+typedef void __cudaUnregisterFatBinary_type(void **handle);
+typedef void __cudaRegisterFunction_type(void **handle, const char *stub, const char *device_name,
+                                         const char *name, int thread_limit, void *thread_id,
+                                         void *block_id, void *block_size, void *grid_size,
+                                         int *warp_size);
+typedef void __cudaRegisterVar_type(void **handle, void *host, const char *device_name,
+                                    const char *name, int is_extern, size_t size, int is_constant,
+                                    int is_global);
+// The same eight parameters; host is where cudart will put the variable's address.
+typedef __cudaRegisterVar_type __cudaRegisterManagedVar_type;
+typedef char __cudaInitModule_type(void **handle);
+typedef int cudaHostRegister_type(void *start, size_t size, unsigned flags);
+typedef int cudaHostUnregister_type(void *start);
+typedef int cudaGetDevice_type(int *device);
+typedef int cudaDeviceGetAttribute_type(int *value, int attribute, int device);
+typedef int cudaThreadExchangeStreamCaptureMode_type(int *mode);
+typedef int cudaGetLastError_type(void);
+
+// The calls that cudart and the driver both offer. All but the first may be null.
+typedef struct {
+    cudaHostRegister_type *register_pages;
+    cudaHostUnregister_type *unregister_pages;
+    cudaGetDevice_type *get_device;
+    cudaDeviceGetAttribute_type *get_attribute;
+    bool borrowed_context;
+} Cuda;
+
+#pragma GCC visibility push(hidden)
+
+// Uses cudart where the program has it, since that knows which GPU was chosen, and otherwise the
+// driver. False if neither is there. A successful open needs a close.
+bool fatweld_rt_cuda_open(Cuda *cuda);
+void fatweld_rt_cuda_close(const Cuda *cuda);
+
+// After a failed call, so that the program's own checks do not find our error.
+void fatweld_rt_cuda_forget_error(void);
+
+// Activation may come while a stream is being captured, which forbids the calls it makes.
+// Sets this thread's capture mode, and returns the previous one.
+int fatweld_rt_cuda_capture_mode(int mode);
+
+#pragma GCC visibility pop

@@ -1,0 +1,30 @@
+#include "runtime/runtime.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+__attribute__((format(printf, 2, 0))) static void print(const char *level, const char *format,
+                                                        va_list args) {
+    char message[512];
+    (void)vsnprintf(message, sizeof message, format, args);
+    (void)fprintf(stderr, "fatweld: %s%s\n", level, message);
+}
+
+void fatweld_rt_log(const char *format, ...) {
+    const char *setting = getenv("FATWELD_LOG");
+    if (!setting || !*setting || strcmp(setting, "0") == 0)
+        return;
+    va_list args;
+    va_start(args, format);
+    print("", format, args);
+    va_end(args);
+}
+
+void fatweld_rt_warn(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    print("warning: ", format, args);
+    va_end(args);
+}

@@ -1,0 +1,61 @@
+// The runtime is linked into users' programs, one hidden copy in each executable or library.
+// It walks that file's constructor table, and needs only libc.
+#pragma once
+
+#include "share/table_format.h"
+
+#include <link.h>
+#include <stdbool.h>
+
+#pragma GCC visibility push(hidden)
+
+extern const Table fatweld_rt_table;
+
+#define table_each(item, array)                                                                    \
+    for (__typeof__(*(array).items) *item = (array).items;                                           \
+         item && item < (array).items + (array).count; item++)
+
+// A function from the table, with the type <name>_type. Null if the program lacks it.
+#define TABLE_FUNCTION(name) ((name##_type *)fatweld_rt_table.functions[TABLE_FUNCTION_##name])
+
+// start.c: the two constructors, and activation.
+void fatweld_rt_register(void);
+void fatweld_rt_start(void);
+int fatweld_rt_on_event(TableEvent event);
+void fatweld_rt_before_launch(void);
+// Runs the function at exit, or when this library is closed.
+void fatweld_rt_at_unload(void (*function)(void *unused));
+
+// broadcast.c: tells every loaded file that fatweld made. Returns 1 if any of them does.
+int fatweld_rt_broadcast(TableEvent event);
+
+// bind.c
+void fatweld_rt_bind(const TableImage *image);
+
+// modules.c
+void fatweld_rt_register_modules(void);
+bool fatweld_rt_fill_slots(void);
+
+// pages.c. False if the GPU cannot read the type info.
+bool fatweld_rt_register_pages(void);
+
+// segments.c: where an address is mapped.
+typedef struct {
+    const char *file; // "" for the executable
+    int protection;
+} Segment;
+bool fatweld_rt_find_segment(const void *address, Segment *segment);
+const char *fatweld_rt_page_start(const void *address);
+const char *fatweld_rt_page_end(const void *address);
+size_t fatweld_rt_page_size(void);
+
+// log.c. fatweld_rt_log prints only under FATWELD_LOG=1.
+__attribute__((format(printf, 1, 2))) void fatweld_rt_log(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void fatweld_rt_warn(const char *format, ...);
+
+#pragma GCC visibility pop
+
+// Weak, because a static program has no use for them and its link would warn.
+#include <dlfcn.h>
+#pragma weak dlopen
+#pragma weak dlsym

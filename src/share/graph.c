@@ -1,0 +1,24 @@
+#include "share/graph.h"
+
+Node *graph_add(Graph *graph, const char *name, NodeKind kind, uint64_t size) {
+    Node *node = arena_new(graph->arena, Node);
+    *node = (Node){.name = name,
+                   .kind = kind,
+                   .type_info = kind == NODE_DATA ? type_info_kind(name) : TYPE_INFO_NONE,
+                   .size = size};
+    vec_push(graph->arena, &graph->nodes, node);
+    if (!graph_find(graph, name))
+        map_put(graph->arena, &graph->by_name, name, node);
+    return node;
+}
+
+Node *graph_find(const Graph *graph, const char *name) {
+    return map_get(&graph->by_name, name);
+}
+
+void graph_refer(Graph *graph, Node *from, Node *to) {
+    if (from == to || (from->references.count && *vec_last(&from->references) == to))
+        return;
+    vec_push(graph->arena, &from->references, to);
+    vec_push(graph->arena, &to->referrers, from);
+}

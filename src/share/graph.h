@@ -1,0 +1,59 @@
+// What refers to what in a piece of device code. Cubins, CPU images, PTX and bitcode are all
+// reduced to this, so that one rule (privacy.h) decides for all of them.
+#pragma once
+
+#include "share/host_types.h"
+#include "share/names.h"
+
+typedef enum {
+    NODE_DATA,
+    NODE_FUNCTION,
+    NODE_KERNEL,
+    NODE_EXTERNAL_FUNCTION,
+} NodeKind;
+
+// Why a type keeps its device copy.
+typedef enum {
+    PRIVACY_NONE,
+    PRIVACY_NO_HOST_COPY,
+    PRIVACY_FIXED,    // some use of its address cannot be changed
+    PRIVACY_DISPATCH, // device code might call a host procedure through it
+    PRIVACY_RELATED,  // it is tied to a type that has no host copy
+} PrivacyCause;
+
+typedef struct Node Node;
+typedef VEC(Node *) Nodes;
+
+typedef struct {
+    PrivacyCause cause;
+    const char *detail; // for PRIVACY_FIXED, the obstacle and the way out
+} Privacy;
+
+struct Node {
+    // Set by whoever reads the code.
+    const char *name;
+    NodeKind kind;
+    TypeInfoKind type_info;
+    uint64_t size;
+    Nodes references, referrers;
+    bool calls_indirectly;
+    const char *fixed_because; // if some use of this node's address cannot be changed
+
+    // Set by privacy_decide.
+    bool is_used;    // type info that something other than type info leads to
+    bool is_reached; // from a kernel
+    Privacy privacy;
+    const HostObject *host;
+};
+
+// Starts as {.arena = arena}.
+typedef struct {
+    Arena *arena;
+    Nodes nodes;
+    Map by_name;
+} Graph;
+
+// Names need not be unique. graph_find gives the first node of a name.
+Node *graph_add(Graph *graph, const char *name, NodeKind kind, uint64_t size);
+Node *graph_find(const Graph *graph, const char *name);
+void graph_refer(Graph *graph, Node *from, Node *to);

@@ -1,0 +1,26 @@
+#include "share/host_types.h"
+
+#include "share/names.h"
+
+bool defines_type_info(const ElfSymbol *symbol) {
+    return symbol->section && symbol->section->header.sh_type != SHT_NOBITS &&
+           type_info_kind(symbol->name) != TYPE_INFO_NONE;
+}
+
+void host_types_add(Arena *arena, HostTypes *types, HostObject object) {
+    const char *key = portable_name(arena, object.symbol);
+    HostObject *known = map_get(&types->by_portable_name, key);
+    if (known) {
+        known->is_own |= object.is_own;
+        return;
+    }
+    HostObject *added = arena_new(arena, HostObject);
+    *added = object;
+    vec_push(arena, &types->objects, added);
+    map_put(arena, &types->by_portable_name, key, added);
+}
+
+const HostObject *host_types_find(const HostTypes *types, const char *device_symbol) {
+    SCOPED_ARENA(arena);
+    return map_get(&types->by_portable_name, portable_name(&arena, device_symbol));
+}

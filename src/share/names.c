@@ -1,0 +1,120 @@
+#include "share/names.h"
+
+#include "base/file.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+#define SLOT_INFIX "Xhostaddr"
+#define HEX_DIGITS "0123456789abcdef"
+
+typedef struct {
+    Bytes scopes, marker;
+    const char *rest;
+} NameParts;
+
+// Users' names are lower case, so the first capital E ends the scopes.
+static bool split(const char *symbol, NameParts *parts) {
+    const char *scopes = text_after(symbol, "_Q");
+    if (!scopes)
+        return false;
+    const char *end = scopes + strspn(scopes, "MSFBabcdefghijklmnopqrstuvwxyz0123456789_$");
+    if (end[0] != 'E' || (end[1] != 'X' && end[1] != '.'))
+        return false;
+    const char *marker = end + 2;
+    size_t length = strspn(marker, "abcdefghijklmnopqrstuvwxyz");
+    if (!length || marker[length] != end[1] || !marker[length + 1])
+        return false;
+    *parts = (NameParts){.scopes = {(const uint8_t *)scopes, (size_t)(end - scopes)},
+                         .marker = {(const uint8_t *)marker, length},
+                         .rest = marker + length + 1};
+    return true;
+}
+
+// Where a slot's suffix starts, or null.
+static const char *find_slot_suffix(const char *text) {
+    const char *suffix = strstr(text, SLOT_INFIX);
+    const char *tag = suffix ? suffix + strlen(SLOT_INFIX) : NULL;
+    return tag && !tag[strspn(tag, HEX_DIGITS)] ? suffix : NULL;
+}
+
+TypeInfoKind type_info_kind(const char *symbol) {
+    NameParts parts;
+    if (!split(symbol, &parts))
+        return TYPE_INFO_NONE;
+    if (bytes_equal(parts.marker, "dt"))
+        return find_slot_suffix(parts.rest) ? TYPE_INFO_NONE : TYPE_INFO_DESCRIPTOR;
+    return bytes_equal(parts.marker, "v")   ? TYPE_INFO_BINDINGS
+           : bytes_equal(parts.marker, "s") ? TYPE_INFO_SPECIAL_BINDINGS
+           : bytes_equal(parts.marker, "p") ? TYPE_INFO_PROCEDURE_POINTERS
+                                            : TYPE_INFO_OTHER;
+}
+
+bool may_name_descriptor(Bytes bytes) {
+    return bytes_contain(bytes, "EXdtX") || bytes_contain(bytes, "E.dt.");
+}
+
+const char *portable_name(Arena *arena, const char *symbol) {
+    return strpbrk(symbol, ".-")
+               ? text_replace(arena, text_replace(arena, symbol, ".", "X"), "-", "$")
+               : symbol;
+}
+
+const char *fortran_type_name(Arena *arena, const char *descriptor) {
+    NameParts parts;
+    if (!split(descriptor, &parts))
+        return descriptor;
+    Strings path = strings_split(arena, bytes_to_string(arena, parts.scopes), "MSFB");
+    Strings name_and_kinds = strings_split(arena, parts.rest, "X.");
+    if (!name_and_kinds.count)
+        return descriptor;
+    vec_push(arena, &path, name_and_kinds.items[0]);
+    Strings kinds = {.items = name_and_kinds.items + 1, .count = name_and_kinds.count - 1};
+    const char *name = strings_join(arena, &path, "::");
+    return kinds.count ? arena_printf(arena, "%s(%s)", name, strings_join(arena, &kinds, ","))
+                       : name;
+}
+
+const char *slot_name(Arena *arena, const char *symbol, const char *unit_tag) {
+    return arena_printf(arena, "%s" SLOT_INFIX "%s", portable_name(arena, symbol), unit_tag);
+}
+
+const char *slot_target(Arena *arena, const char *name) {
+    if (type_info_kind(name) != TYPE_INFO_NONE) // a type or a component may be called hostaddr
+        return NULL;
+    NameParts parts;
+    const char *suffix = find_slot_suffix(split(name, &parts) ? parts.rest : name);
+    return suffix ? arena_strndup(arena, name, (size_t)(suffix - name)) : NULL;
+}
+
+// Leaves out what compilers derive from a source file's path or inode.
+static Bytes stable_part(const char *symbol) {
+    if (text_starts_with(symbol, "_QQ")) // literals, among them the path itself
+        return (Bytes){0};
+    const char *ids = text_after(symbol, "__omp_offloading_");
+    if (ids) {
+        ids += strspn(ids, HEX_DIGITS);
+        ids += *ids == '_';
+        symbol = ids + strspn(ids, HEX_DIGITS);
+    }
+    const char *path_hash = strstr(symbol, "__intern__");
+    if (!path_hash)
+        path_hash = strstr(symbol, "__static__");
+    return (Bytes){(const uint8_t *)symbol,
+                   path_hash ? (size_t)(path_hash - symbol) : strlen(symbol)};
+}
+
+const char *unit_tag(Arena *arena, const Strings *symbols, const char *output_name) {
+    SCOPED_ARENA(temporary);
+    Strings names = {0};
+    vec_each (symbol, symbols) {
+        Bytes part = stable_part(*symbol);
+        if (part.size)
+            vec_push(&temporary, &names, bytes_to_string(&temporary, part));
+    }
+    strings_sort(&names);
+    vec_push(&temporary, &names, path_base_name(output_name));
+    const char *text = strings_join(&temporary, &names, "\n");
+    return arena_printf(arena, "%016" PRIx64, (uint64_t)XXH3_64bits(text, strlen(text)));
+}

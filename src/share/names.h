@@ -1,0 +1,37 @@
+// The names that flang gives to type info, and the names that fatweld derives from them.
+//
+// Type info is `_Q<scopes>E`, then `X<marker>X` or `.<marker>.`, then the rest:
+// _QMshapesEXdtXcircle is the descriptor (marker dt) of type circle in module shapes.
+#pragma once
+
+#include "base/text.h"
+
+#define TYPE_INFO_SECTION "__nv_type_info"
+
+typedef enum {
+    TYPE_INFO_NONE,
+    TYPE_INFO_DESCRIPTOR,
+    TYPE_INFO_BINDINGS,
+    TYPE_INFO_SPECIAL_BINDINGS, // finalisers, assignment, I/O
+    TYPE_INFO_PROCEDURE_POINTERS,
+    TYPE_INFO_OTHER,
+} TypeInfoKind;
+
+TypeInfoKind type_info_kind(const char *symbol);
+
+// A quick test: false means that no descriptor is named in these bytes.
+bool may_name_descriptor(Bytes bytes);
+
+// One spelling for all flang versions, and one that PTX allows: X for a dot, $ for a minus.
+const char *portable_name(Arena *arena, const char *symbol);
+
+// As a programmer would say it: shapes::circle.
+const char *fortran_type_name(Arena *arena, const char *descriptor);
+
+// The pointer through which a unit's device code finds the host's copy of a symbol.
+const char *slot_name(Arena *arena, const char *symbol, const char *unit_tag);
+// The symbol that a slot stands for, or null if the name is not a slot's.
+const char *slot_target(Arena *arena, const char *name);
+
+// Tells units and libraries apart, and stays the same from one build to the next.
+const char *unit_tag(Arena *arena, const Strings *symbols, const char *output_name);

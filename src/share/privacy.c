@@ -1,0 +1,184 @@
+// Sharing must never make a program worse. Two things could:
+//
+// - The host's type info points at host procedures. If a kernel can call through it, each type
+//   that leads to a procedure stays private.
+// - A type must have one address on the device. The host's copy of a type points at the host's
+//   copies of its parent and components, so a private type makes private each type that refers
+//   to it. Where initialisers are kept, the same holds the other way round.
+#include "share/privacy.h"
+
+static const char *const mode_names[] = {
+    [SHARE_AUTO] = "auto", [SHARE_ALL] = "all", [SHARE_NONE] = "none"};
+
+bool share_mode_parse(const char *text, ShareMode *mode) {
+    for (size_t i = 0; i < COUNT_OF(mode_names); i++)
+        if (text_equal(text, mode_names[i])) {
+            *mode = (ShareMode)i;
+            return true;
+        }
+    return false;
+}
+
+const char *share_mode_name(ShareMode mode) {
+    return mode_names[mode];
+}
+
+static void mark_used(Graph *graph) {
+    Nodes pending = {0};
+    vec_each (node, &graph->nodes)
+        if (!(*node)->type_info)
+            vec_push(graph->arena, &pending, *node);
+    for (size_t i = 0; i < pending.count; i++)
+        vec_each (target, &pending.items[i]->references)
+            if ((*target)->type_info && !(*target)->is_used) {
+                (*target)->is_used = true;
+                vec_push(graph->arena, &pending, *target);
+            }
+}
+
+// Fortran code that we cannot see may do anything, but for the runtime's plain enquiries.
+static bool unseen_code_may_dispatch(const char *name) {
+    static const char *const enquiries[] = {
+        "ClassIs",          "SameTypeAs",      "ExtendsTypeOf",  "ReportFatalUserError",
+        "PointerAssociate", "PointerIsAssociated", "PointerIsAssociatedWith", "PointerNullifyDerived",
+        "IsContiguous",     "StopStatement",   "StopStatementText"};
+    const char *entry = text_after(name, "_FortranA");
+    return entry ? !text_is_one_of(entry, enquiries) : text_starts_with(name, "_Q");
+}
+
+// The walk stops at type info: a procedure there runs only if something dispatches first.
+static const Node *find_dispatcher(Graph *graph) {
+    Nodes pending = {0};
+    vec_each (node, &graph->nodes)
+        if ((*node)->kind == NODE_KERNEL)
+            vec_push(graph->arena, &pending, *node);
+    for (size_t i = 0; i < pending.count; i++) {
+        const Node *node = pending.items[i];
+        if (node->calls_indirectly ||
+            (node->kind == NODE_EXTERNAL_FUNCTION && unseen_code_may_dispatch(node->name)))
+            return node;
+        vec_each (target, &node->references)
+            if (!(*target)->type_info && !(*target)->is_reached) {
+                (*target)->is_reached = true;
+                vec_push(graph->arena, &pending, *target);
+            }
+    }
+    return NULL;
+}
+
+// The kind of table decides too, because the device's copy omits procedures that the device lacks.
+// A default pointer target counts as well: the host's copy names the host's variable.
+static bool leads_out_of_type_info(const Node *node) {
+    if (node->type_info == TYPE_INFO_BINDINGS || node->type_info == TYPE_INFO_SPECIAL_BINDINGS ||
+        node->type_info == TYPE_INFO_PROCEDURE_POINTERS)
+        return true;
+    vec_each (target, &node->references)
+        if (!(*target)->type_info)
+            return true;
+    return false;
+}
+
+static Privacy own_privacy(const Node *node, const ShareRules *rules, const Decision *decision) {
+    bool is_descriptor = node->type_info == TYPE_INFO_DESCRIPTOR;
+    if (is_descriptor && rules->host && !node->host)
+        return (Privacy){.cause = PRIVACY_NO_HOST_COPY};
+    if (is_descriptor && node->fixed_because)
+        return (Privacy){PRIVACY_FIXED, node->fixed_because};
+    if (decision->dispatcher && leads_out_of_type_info(node))
+        return (Privacy){.cause = PRIVACY_DISPATCH};
+    return (Privacy){0};
+}
+
+static bool leads_to_descriptor(const Node *node) {
+    return node->type_info == TYPE_INFO_DESCRIPTOR || node->references.count;
+}
+
+static void infect(Graph *graph, const Node *source, const Nodes *neighbours, Nodes *pending) {
+    vec_each (neighbour, neighbours) {
+        Node *node = *neighbour;
+        if (!node->is_used || node->privacy.cause || !leads_to_descriptor(node))
+            continue;
+        node->privacy = source->privacy;
+        if (node->privacy.cause == PRIVACY_NO_HOST_COPY)
+            node->privacy.cause = PRIVACY_RELATED;
+        vec_push(graph->arena, pending, node);
+    }
+}
+
+Decision privacy_decide(Graph *graph, const ShareRules *rules) {
+    Decision decision = {0};
+    if (rules->mode == SHARE_NONE)
+        return decision;
+    mark_used(graph);
+    if (rules->mode == SHARE_AUTO)
+        decision.dispatcher = find_dispatcher(graph);
+
+    Nodes pending = {0};
+    vec_each (entry, &graph->nodes) {
+        Node *node = *entry;
+        if (!node->is_used)
+            continue;
+        node->host = rules->host ? host_types_find(rules->host, node->name) : NULL;
+        node->privacy = own_privacy(node, rules, &decision);
+        if (node->privacy.cause)
+            vec_push(graph->arena, &pending, node);
+    }
+    for (size_t i = 0; i < pending.count; i++) {
+        const Node *node = pending.items[i];
+        infect(graph, node, &node->referrers, &pending);
+        if (rules->keeps_initialisers)
+            infect(graph, node, &node->references, &pending);
+    }
+    vec_each (node, &graph->nodes)
+        if (privacy_is_shared(*node))
+            vec_push(graph->arena, &decision.shared, *node);
+    return decision;
+}
+
+bool privacy_is_shared(const Node *node) {
+    return node->type_info == TYPE_INFO_DESCRIPTOR && node->is_used && !node->privacy.cause;
+}
+
+// Null where there is nothing to say: a type that the host lacks cannot cross over.
+static const char *explain(Arena *arena, Privacy privacy, const Decision *decision) {
+    switch (privacy.cause) {
+    case PRIVACY_FIXED:
+        return privacy.detail;
+    case PRIVACY_DISPATCH:
+        return arena_printf(arena,
+                            "a kernel reaches %s, which could call a host procedure through a "
+                            "shared type; if it never does, pass --share-types=all "
+                            "(-Wl,--fatweld-share-types=all when linking)",
+                            decision->dispatcher->name);
+    case PRIVACY_RELATED:
+        return "a related type has no copy on the host; use that type in host code too";
+    default:
+        return NULL;
+    }
+}
+
+void privacy_warn(const Graph *graph, const Decision *decision, const char *place, Diag *diag) {
+    SCOPED_ARENA(arena);
+    Strings reasons = {0};
+    Map types_by_reason = {0};
+    vec_each (node, &graph->nodes) {
+        if ((*node)->type_info != TYPE_INFO_DESCRIPTOR)
+            continue;
+        const char *reason = explain(&arena, (*node)->privacy, decision);
+        if (!reason)
+            continue;
+        Strings *types = map_get(&types_by_reason, reason);
+        if (!types) {
+            types = arena_new(&arena, Strings);
+            map_put(&arena, &types_by_reason, reason, types);
+            vec_push(&arena, &reasons, reason);
+        }
+        vec_push(&arena, types, fortran_type_name(&arena, (*node)->name));
+    }
+    vec_each (reason, &reasons) {
+        Strings *types = map_get(&types_by_reason, *reason);
+        strings_sort(types);
+        warn(diag, "%s: %s %s private to the device: %s", place, strings_join(&arena, types, ", "),
+             types->count == 1 ? "stays" : "stay", *reason);
+    }
+}

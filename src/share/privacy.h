@@ -1,0 +1,33 @@
+// Decides which types device code takes from the host, and which stay private to the device.
+#pragma once
+
+#include "base/diag.h"
+#include "share/graph.h"
+
+typedef enum {
+    SHARE_AUTO,
+    SHARE_ALL, // even where the device may call through the type
+    SHARE_NONE,
+} ShareMode;
+
+bool share_mode_parse(const char *text, ShareMode *mode);
+const char *share_mode_name(ShareMode mode);
+
+typedef struct {
+    ShareMode mode;
+    const HostTypes *host; // null: assume that the host has every type
+    // Binding also changes the addresses inside the device's own type info. Slots cannot.
+    bool keeps_initialisers;
+} ShareRules;
+
+typedef struct {
+    Nodes shared;           // descriptors
+    const Node *dispatcher; // a function that a kernel reaches and that may call through a type
+} Decision;
+
+Decision privacy_decide(Graph *graph, const ShareRules *rules);
+
+bool privacy_is_shared(const Node *node);
+
+// One warning for each cause, naming the types and the way out.
+void privacy_warn(const Graph *graph, const Decision *decision, const char *place, Diag *diag);

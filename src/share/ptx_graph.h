@@ -1,0 +1,10 @@
+#pragma once
+
+#include "format/ptx.h"
+#include "share/graph.h"
+
+// PTX as a graph, for the decision in privacy.h.
+Graph ptx_graph_build(Arena *arena, const Ptx *ptx);
+
+// The node that a token names, or null.
+Node *ptx_graph_find(const Graph *graph, const Bytes *token);

@@ -1,0 +1,26 @@
+// Lays a plan out as a constructor table (table_format.h): bytes, and the pointers to fill in.
+#pragma once
+
+#include "share/plan.h"
+
+typedef enum {
+    POINTER_INTO_TABLE,
+    POINTER_TO_OWN,      // a hidden symbol of this file
+    POINTER_TO_BOUND,    // a section's start or end, which the linker defines
+    POINTER_TO_OPTIONAL, // weak, so that it pulls no member out of an archive
+    POINTER_TO_REQUIRED,
+} PointerKind;
+
+typedef struct {
+    uint64_t offset;
+    PointerKind kind;
+    const char *symbol;
+    uint64_t addend;
+} TablePointer;
+
+typedef struct {
+    Buffer bytes;
+    VEC(TablePointer) pointers;
+} TableLayout;
+
+TableLayout table_lay_out(Arena *arena, const Plan *plan);

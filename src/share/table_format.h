@@ -1,0 +1,158 @@
+// The constructor table: what fatweld writes into a program, and what the runtime reads there.
+// Programs that were linked keep this layout, so any change needs a new TABLE_VERSION.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TABLE_SYMBOL "fatweld_rt_table"
+#define TABLE_NOTE_NAME "fatweld"
+
+enum {
+    TABLE_VERSION = 1,
+    TABLE_NOTE_TYPE = 1,
+};
+
+// The contents of an ELF note, by which tools and other modules find the table.
+typedef struct {
+    uint32_t version;
+    int32_t table_distance; // from this field
+} TableNote;
+
+#define TABLE_ARRAY(Type)                                                                          \
+    struct {                                                                                       \
+        const Type *items;                                                                         \
+        uint64_t count;                                                                            \
+    }
+
+// Something on the host whose address device code needs, or whose bytes it may read.
+typedef struct {
+    const char *name;
+    const char *address; // the copy that the dynamic linker chose; null if there is none
+    uint64_t size;
+} TableObject;
+
+typedef enum {
+    // These write the object's address plus value.
+    TABLE_WRITE_ADDRESS,
+    TABLE_WRITE_LOW_HALF,
+    TABLE_WRITE_HIGH_HALF,
+    TABLE_SET_BYTE, // to value
+    TABLE_CLEAR_WORD,
+    TABLE_REMOVE_RELOCATION, // from the table whose section header is at offset value
+} TableEditKind;
+
+typedef struct {
+    uint32_t kind;
+    uint32_t object; // the edit is skipped if this object has no address
+    uint64_t offset, value;
+} TableEdit;
+
+// A finished device image to bind. Its edits are in falling order of offset,
+// so removing a relocation moves none that is still to come.
+typedef struct {
+    const char *name;
+    uint8_t *start;
+    uint64_t size;
+    TABLE_ARRAY(TableEdit) edits;
+} TableImage;
+
+typedef struct {
+    const char *name;
+    uint64_t object;
+} TableSlot;
+
+typedef struct {
+    const char *name;
+    uint64_t size;
+} TableVariable;
+
+// What cudart takes for a fatbin.
+typedef struct {
+    uint32_t magic, version;
+    const void *container, *unused;
+} FatbinWrapper;
+
+#define FATBIN_WRAPPER_MAGIC 0x466243B1U
+
+// A record of section llvm_offload_entries: a kernel or a variable.
+typedef struct {
+    uint64_t reserved;
+    uint16_t version, offload_kind;
+    uint32_t flags;
+    char *address, *name;
+    uint64_t size; // 0 for a kernel
+    uint64_t data;
+    void *auxiliary;
+} OffloadEntry;
+
+// A fatbin that has slots or managed variables, or that fatweld built.
+typedef struct {
+    const FatbinWrapper *wrapper;
+    const OffloadEntry *entries, *entries_end;
+    TABLE_ARRAY(TableSlot) slots;
+    TABLE_ARRAY(TableVariable) managed;
+} TableModule;
+
+// The cudart functions that the runtime calls. Each is null if the program lacks it.
+#define TABLE_CUDART_FUNCTIONS(X)                                                                  \
+    X(__cudaRegisterFatBinary)                                                                     \
+    X(__cudaRegisterFatBinaryEnd)                                                                  \
+    X(__cudaUnregisterFatBinary)                                                                   \
+    X(__cudaRegisterFunction)                                                                      \
+    X(__cudaRegisterVar)                                                                           \
+    X(__cudaRegisterManagedVar)                                                                    \
+    X(__cudaInitModule)                                                                            \
+    X(cudaHostRegister)                                                                            \
+    X(cudaHostUnregister)                                                                          \
+    X(cudaGetDevice)                                                                               \
+    X(cudaDeviceGetAttribute)                                                                      \
+    X(cudaThreadExchangeStreamCaptureMode)                                                         \
+    X(cudaGetLastError)
+
+// The launch calls that the runtime can intercept, each with the shape of its parameters.
+#define TABLE_LAUNCH_FUNCTIONS(X)                                                                  \
+    X(cudaLaunchKernel, GRID)                                                                      \
+    X(cudaLaunchKernel_ptsz, GRID)                                                                 \
+    X(__cudaLaunchKernel, GRID)                                                                    \
+    X(__cudaLaunchKernel_ptsz, GRID)                                                               \
+    X(cudaLaunchCooperativeKernel, GRID)                                                           \
+    X(cudaLaunchCooperativeKernel_ptsz, GRID)                                                      \
+    X(cudaLaunchKernelExC, THREE_POINTERS)                                                         \
+    X(cudaLaunchKernelExC_ptsz, THREE_POINTERS)                                                    \
+    X(cudaGraphLaunch, TWO_POINTERS)                                                               \
+    X(cudaGraphLaunch_ptsz, TWO_POINTERS)
+
+// A reset undoes activation, so the next launch must repeat it.
+#define TABLE_INTERCEPTED_FUNCTIONS(X) TABLE_LAUNCH_FUNCTIONS(X) X(cudaDeviceReset)
+
+#define TABLE_FUNCTION_INDEX(name, ...) TABLE_FUNCTION_##name,
+
+typedef enum {
+    TABLE_CUDART_FUNCTIONS(TABLE_FUNCTION_INDEX)
+    TABLE_INTERCEPTED_FUNCTIONS(TABLE_FUNCTION_INDEX)
+    TABLE_FUNCTION_COUNT
+} TableFunction;
+
+enum {
+    TABLE_GPU_READS_TYPES = 1,  // activation registers the pages of type info
+    TABLE_WAITS_FOR_LAUNCH = 2, // every launch call is intercepted
+};
+
+// What one file's runtime tells all of them.
+typedef enum {
+    TABLE_EVENT_ACTIVATE,
+    TABLE_EVENT_FIRST_LAUNCH,
+    TABLE_EVENT_DEVICE_RESET,
+} TableEvent;
+
+// Every version starts with the same three fields, so files of any age can share a process.
+typedef struct {
+    uint32_t version, flags;
+    int (*on_event)(TableEvent event); // returns 1 if activation failed
+    const char *types, *types_end;
+    TABLE_ARRAY(TableObject) objects;
+    TABLE_ARRAY(TableImage) images;
+    TABLE_ARRAY(TableModule) modules;
+    void (*functions[TABLE_FUNCTION_COUNT])(void);
+} Table;

@@ -1,0 +1,115 @@
+#!/usr/bin/env bats
+# Cubins in OpenMP programs: the real libomptarget hands them to a stand-in driver,
+# and nvdisasm says what they hold.
+load helpers
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    have flang clang || return 0
+    build_shims
+    build_standins
+}
+
+# usage: build SM CASE ARG...
+build() {
+    needs flang clang ptxas nvlink nvdisasm
+    export STANDIN_SM=$1
+    link_openmp --offload-arch="sm_$1" "$CASES/$2.f90" -fuse-ld=fatweld "${@:3}"
+}
+
+on_standin() {
+    rm -f calls.log
+    LD_LIBRARY_PATH=$DRIVER "$@"
+}
+
+# The loaded code must move both halves of the descriptor's address, and no longer name it.
+# usage: is_bound FILE DESCRIPTOR
+is_bound() {
+    local address code
+    address=$(address_of "$1" "$2" "$(base_of "$1")")
+    code=$(nvdisasm loaded.cubin | grep -E 'MOV|\.dword')
+    lacks "$code" "($2)"
+    # nvdisasm may print a half with its top bit set as a negative number.
+    grep -E ", ($(printf '%#x|-%#x' $((address & 0xffffffff)) $((-address & 0xffffffff)))) ;" <<<"$code"
+    contains "$code" "$(printf ', %#x ;' $((address >> 32)))"
+}
+
+@test "an sm_90 cubin holds this process's address of the descriptor, run after run" {
+    build 90 type_is -O2
+    local bases=()
+    for _ in 1 2 3; do
+        on_standin ./a.out
+        is_bound a.out _QMshapesEXdtXcircle
+        bases+=("$(base_of a.out)")
+    done
+    [[ ${bases[0]} != "${bases[1]}" || ${bases[0]} != "${bases[2]}" ]]
+}
+
+@test "the section's pages are registered once, before the launch, and unregistered at exit" {
+    build 90 type_is -O2
+    on_standin ./a.out
+    same "$(grep -c '^register-pages' calls.log)" 1
+    same "$(grep -E -o '^(un)?register-pages|^launch' calls.log | xargs)" "register-pages launch unregister-pages"
+    grep -Fx "$(registration_of a.out)" calls.log
+}
+
+@test "cubins with and without addends in their relocations are bound, sm_75 to sm_89" {
+    for sm in 75 80 86 89; do
+        build $sm both_sides -O0
+        on_standin ./a.out
+        is_bound a.out _QMcellsEXdtXwall
+        is_bound a.out _QMcellsEXdtXfluid
+        lacks "$(nvdisasm loaded.cubin)" "(_QMcellsEXdtXcell)"
+    done
+}
+
+@test "a cubin in a shared library is bound" {
+    build 90 type_is -O0 -fPIC -shared -o libprogram.so
+    gcc -L. -lprogram -Wl,-rpath,"$PWD"
+    on_standin ./a.out
+    is_bound libprogram.so _QMshapesEXdtXcircle
+    grep -Fx "$(registration_of libprogram.so)" calls.log
+}
+
+@test "a linked cubin with a second copy of its code is not bound, and the link says so" {
+    needs flang clang ptxas nvlink nvdisasm
+    for sm in 100 120; do
+        run -0 build $sm type_is -O2
+        contains "$output" "sm_$sm image: shapes::circle stays private to the device: the cubin holds a second copy"
+        STANDIN_SM=$sm on_standin ./a.out
+        contains "$(nvdisasm loaded.cubin)" "32@lo(_QMshapesEXdtXcircle)"
+    done
+}
+
+@test "a kernel that dispatches keeps its types private; one that only selects does not" {
+    needs flang clang ptxas nvlink nvdisasm
+    # With iso_c_binding, flang's device code refers to a constant that nothing defines.
+    sed '/use iso_c_binding/d; s/(c_int)//' "$CASES/dispatch.f90" >dispatch.f90
+    CASES=$PWD run -0 build 90 dispatch -O0
+    contains "$output" "tools::drill, tools::tool stay private to the device: a kernel reaches _QMtoolsPuse_tool"
+    silently build 90 bindings_only -O0
+    on_standin ./a.out
+    is_bound a.out _QMfiguresEXdtXcircle
+}
+
+@test "with no driver the program falls back to the host, in silence" {
+    build 90 type_is -O2
+    same "$(CUDA_VISIBLE_DEVICES='' OMP_TARGET_OFFLOAD=default ./a.out 2>&1)" "$(right_answer type_is)"
+}
+
+@test "a GPU that cannot read host memory gets one warning, unless it needs no registration" {
+    build 90 type_is -O2
+    for fault in STANDIN_READS_REGISTERED=0 STANDIN_REGISTER_ERROR=801; do
+        run -0 on_standin env $fault ./a.out
+        same "$(grep -c "cannot read the host's type info" <<<"$output")" 1
+        run -0 on_standin env $fault STANDIN_READS_ALL=1 ./a.out
+        lacks "$output" warning
+    done
+}
+
+@test "share-types=all registers the types of a file that has no device code" {
+    needs flang clang
+    flang "$CASES/type_is.f90" -fuse-ld=fatweld -Wl,--fatweld-share-types=all
+    on_standin ./a.out
+    grep -Fx "$(registration_of a.out)" calls.log
+}

@@ -1,0 +1,128 @@
+#!/usr/bin/env bats
+# Fatbins from nvcc, which nvcc's own code registers.
+load helpers
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    export OBJECTS=$PWD
+    have flang clang nvcc || return 0
+    build_standins
+    flang -fPIC -c "$FIXTURES"/{shapes,main}.f90
+    nvcc_with_descriptor -gencode arch=compute_90,code=sm_90 "$FIXTURES/classify.cu"
+}
+
+weld() {
+    needs flang clang nvcc cuobjdump nvdisasm
+    flang -fuse-ld=fatweld "$OBJECTS"/{main,shapes}.o "$@" -L"$CUDART" -lcudart -Wl,-rpath,"$CUDART" -lstdc++
+}
+
+compile() {
+    needs flang clang nvcc cuobjdump nvdisasm
+    nvcc_with_descriptor "$@" "$FIXTURES/classify.cu"
+}
+
+# Each cubin that cudart was given must hold the host's address among its constants,
+# and have no relocation left that would overwrite it. usage: is_bound FATBIN CUBIN_COUNT
+is_bound() {
+    local address cubin
+    address=$(address_of a.out _QMshapesEXdtXcircle "$(base_of a.out)")
+    rm -f ./*.cubin
+    cuobjdump -xelf all "$1"
+    same "$(find . -name '*.cubin' | wc -l)" "$2"
+    for cubin in ./*.cubin; do
+        nvdisasm "$cubin" >/dev/null
+        od -An -v -tx8 -j "$(section_field "$cubin" .nv.constant4 offset 2>/dev/null)" -N 64 "$cubin" |
+            grep "$(printf '%016x' "$address")"
+        lacks "$(cuobjdump -elf "$cubin" | grep -E 'R_(CUDA|MERCURY)_')" _QMshapesEXdtXcircle
+    done
+}
+
+@test "cubins from sm_75 to sm_120 are bound, in both copies where there are two" {
+    local targets=()
+    for sm in 75 80 86 89 90 100 103 110 120; do
+        targets+=(-gencode "arch=compute_$sm,code=sm_$sm")
+    done
+    compile "${targets[@]}"
+    contains "$(cuobjdump -elf classify.o | grep R_MERCURY_)" _QMshapesEXdtXcircle
+    silently weld classify.o
+    ./a.out
+    is_bound registered.1.fatbin 9
+    same "$(grep -E -o '^(main|register-pages|launch)' calls.log | xargs)" "main register-pages launch"
+}
+
+@test "compressed cubins are bound, and later containers in the section move along" {
+    needs flang clang nvcc cuobjdump nvdisasm
+    echo '__global__ void bystander() {}' >bystander.cu
+    nvcc -Xcompiler -fPIC -c bystander.cu
+    for mode in speed size; do
+        compile -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 \
+            --compress-mode=$mode -Xfatbin -compress-all
+        ld -r classify.o bystander.o -o both.o
+        rm -f calls.log && weld both.o && ./a.out
+        is_bound registered.1.fatbin 2
+        contains "$(cuobjdump -sass registered.2.fatbin)" bystander
+        contains "$(cuobjdump -sass a.out)" bystander
+    done
+}
+
+@test "a cubin in an archive is bound" {
+    needs flang clang nvcc cuobjdump nvdisasm
+    ar rc libkernels.a "$OBJECTS/classify.o"
+    weld -L. -lkernels && ./a.out
+    is_bound registered.1.fatbin 1
+}
+
+@test "PTX beside a bound cubin gets a warning" {
+    compile -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=compute_90
+    run -0 weld classify.o
+    contains "$output" "classify.o: sm_90 PTX: still names the device's copy of shapes::circle"
+    ./a.out
+    is_bound registered.1.fatbin 1
+}
+
+@test "nvcc links through -B, with its static cudart" {
+    needs flang clang nvcc
+    silently nvcc -Xcompiler -B"$(fatweld --print-ld-dir)" "$OBJECTS"/{main,shapes,classify}.o \
+        "$(flang -print-file-name=libflang_rt.runtime.a)"
+    contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "sm_90 cubin: bound _QMshapesEXdtXcircle"
+}
+
+@test "an indirect call keeps a type with bindings private, but printf does not" {
+    needs flang clang nvcc cuobjdump nvdisasm
+    cat >calls.cu <<'END'
+#include <cstdio>
+extern "C" {
+__device__ char _QMshapesEXvXcircle[32];
+__device__ void *_QMshapesEXdtXcircle[55] = {_QMshapesEXvXcircle};
+}
+__device__ __noinline__ void one() { printf("1"); }
+__device__ __noinline__ void two() { printf("2"); }
+__device__ void (*procedures[])() = {one, two};
+__global__ void kernel(void *type, int which) { if (type == _QMshapesEXdtXcircle) CALL; }
+extern "C" int classify_() { return 0; }
+END
+    for sm in 75 120; do
+        nvcc -gencode arch=compute_$sm,code=sm_$sm -D'CALL=one()' -c calls.cu
+        silently weld calls.o
+        nvcc -gencode arch=compute_$sm,code=sm_$sm -D'CALL=procedures[which]()' -c calls.cu
+        run -0 weld calls.o
+        contains "$output" "shapes::circle stays private to the device: a kernel reaches _Z6kernelPvi"
+    done
+}
+
+@test "a damaged fatbin is refused, naming the object" {
+    compile -gencode arch=compute_90,code=sm_90 -Xfatbin -compress-all
+    local offset
+    offset=$(section_field classify.o .nv_fatbin offset)
+    # usage: with_damage OFFSET BYTES MESSAGE
+    with_damage() {
+        cp classify.o bad.o
+        overwrite bad.o $((offset + $1)) "$2"
+        refuses 1 "bad.o: $3" weld bad.o
+    }
+    with_damage 0 X "damaged fatbin: no container header"
+    with_damage 12 '\1' "damaged fatbin: the container at offset 0 is cut off"
+    with_damage 20 '\1' "damaged fatbin: entry 1 does not fit"
+    with_damage $((16 + 0x3d)) '\1' "sm_90 cubin: it declares"
+    with_damage $((16 + 0x38)) '\1' "sm_90 cubin: its zstd data is damaged"
+}

@@ -1,0 +1,107 @@
+# shellcheck shell=bash disable=SC2154 # bats sets status, output and stderr
+# Loaded by every test file. Each test runs in an empty folder, with a TMPDIR of its own.
+bats_require_minimum_version 1.5.0
+# shellcheck source=tests/toolchain.sh
+. "$BATS_TEST_DIRNAME/toolchain.sh"
+
+export LINKERS='bfd gold lld mold' OMP_TARGET_OFFLOAD=mandatory
+unset "${!FATWELD_@}"
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    mkdir tmp
+    export TMPDIR=$PWD/tmp
+}
+
+have() {
+    type -P "$@" >/dev/null
+}
+
+needs() {
+    local tool
+    for tool; do
+        have "$tool" || skip "needs $tool"
+    done
+}
+
+same() {
+    [[ $1 == "$2" ]] || { printf 'expected: %s\n     got: %s\n' "$2" "$1" && return 1; }
+}
+
+contains() {
+    [[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %s\n' "$2" "$1" && return 1; }
+}
+
+lacks() {
+    [[ $1 != *"$2"* ]] || { printf 'did not expect: %s\nin: %s\n' "$2" "$1" && return 1; }
+}
+
+# usage: refuses STATUS MESSAGE COMMAND...
+# The command must fail with that status and message, and leave no file behind.
+refuses() {
+    local wanted=$1 message=$2 before
+    shift 2
+    before=$(find . | sort)
+    run "$@"
+    contains "$output" "$message"
+    same "$status" "$wanted"
+    same "$(find . | sort)" "$before"
+}
+
+# Runs a command that must succeed without a word.
+silently() {
+    run "$@"
+    same "$status:$output" "0:"
+}
+
+right_answer() {
+    case $1 in
+    type_is | bindings_only) echo 'device sees a circle: T' ;;
+    both_sides) echo 'host object: 1, device object: 2' ;;
+    class_is) echo 'krylov: T, gmres: T' ;;
+    dispatch) echo 'host object: 21, device object: 21' ;;
+    finaliser) echo ' 21' ;;
+    initialiser) echo ' T' ;;
+    esac
+}
+
+# The address, in hex with 0x, of a symbol in a linked file that was loaded at BASE.
+# usage: address_of FILE SYMBOL [BASE]
+address_of() {
+    printf '%#x' $((0x$(nm "$1" | awk -v name="$2" '$3 == name && $2 != "b" { print $1 }') + ${3:-0}))
+}
+
+# usage: section_field FILE SECTION address|offset|size
+section_field() {
+    local -A columns=([address]=3 [offset]=4 [size]=5)
+    echo $((0x$(readelf -SW "$1" | sed 's/^.*\] //' |
+        awk -v name="$2" -v column="${columns[$3]}" '$1 == name { print $column; exit }')))
+}
+
+# usage: overwrite FILE OFFSET BYTES, with the bytes as printf escapes
+overwrite() {
+    printf '%b' "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+# Builds the stand-in driver and cudart in the current folder. They write what they see to
+# calls.log in the folder where the program runs.
+build_standins() {
+    local compile=(clang -shared -fPIC -D_GNU_SOURCE "$ROOT/tests/standins/record.c")
+    mkdir driver cudart
+    "${compile[@]}" "$ROOT/tests/standins/driver.c" -Wl,-soname,libcuda.so.1 -o driver/libcuda.so.1
+    ln -s libcuda.so.1 driver/libcuda.so
+    "${compile[@]}" "$ROOT/tests/standins/cudart.c" -o cudart/libcudart.so
+    export DRIVER=$PWD/driver CUDART=$PWD/cudart
+}
+
+# Where the stand-ins saw a file loaded. usage: base_of FILE
+base_of() {
+    awk -v file="$1" '$1 == "loaded" && $2 == file { print $3; exit }' calls.log
+}
+
+# The line that the stand-ins record when a file's own section is registered.
+registration_of() {
+    printf 'register-pages %#x %d flags 3' \
+        $(($(base_of "$1") + $(section_field "$1" __nv_type_info address))) \
+        "$(section_field "$1" __nv_type_info size)"
+}

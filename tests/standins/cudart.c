@@ -1,0 +1,150 @@
+// A stand-in for libcudart. Like the real one, it gives managed variables their storage only when
+// their module is initialised. Each fatbin that it is given is saved as registered.N.fatbin.
+#include "record.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_MANAGED = 32,
+    MAX_MODULES = 16,
+};
+
+typedef struct {
+    const char *name;
+    uint64_t **cell;
+    uint64_t storage[MAX_MANAGED];
+} Managed;
+
+typedef struct {
+    const void *wrapper;
+    Managed managed[MAX_MANAGED];
+    size_t managed_count;
+} Module;
+
+static Module modules[MAX_MODULES];
+static int module_count, pending_error;
+
+static int number_of(const Module *module) {
+    return (int)(module - modules) + 1;
+}
+
+static int remember(int error) {
+    pending_error = error ? error : pending_error;
+    return error;
+}
+
+Module *__cudaRegisterFatBinary(const char *const *wrapper) {
+    Module *module = &modules[module_count++];
+    module->wrapper = wrapper;
+    char path[32];
+    (void)snprintf(path, sizeof path, "registered.%d.fatbin", module_count);
+    const uint64_t *container = (const uint64_t *)wrapper[1];
+    save_image(path, container, 16 + container[1]);
+    record_loaded_files();
+    record("register-fatbin %d", module_count);
+    return module;
+}
+
+void __cudaRegisterFatBinaryEnd(Module *module) {
+    record("register-end %d", number_of(module));
+}
+
+void __cudaUnregisterFatBinary(Module *module) {
+    module->managed_count = 0;
+    record("unregister-fatbin %d", number_of(module));
+}
+
+void __cudaRegisterFunction(Module *module, const void *stub, const char *name) {
+    (void)stub;
+    record("register-kernel %d %s", number_of(module), name);
+}
+
+void __cudaRegisterVar(Module *module, void *host, const char *device_name, const char *name,
+                       int is_extern, size_t size, int is_constant, int is_global) {
+    (void)host, (void)device_name, (void)is_extern, (void)is_global;
+    record("register-variable %d %s %zu%s", number_of(module), name, size,
+           is_constant ? " constant" : "");
+}
+
+void __cudaRegisterManagedVar(Module *module, uint64_t **cell, const char *device_name,
+                              const char *name, int is_extern, size_t size, int is_constant,
+                              int is_global) {
+    if (strcmp(device_name, name) != 0 || is_extern || is_constant || is_global || *cell ||
+        size > sizeof module->managed->storage)
+        abort();
+    module->managed[module->managed_count++] = (Managed){.name = name, .cell = cell};
+    record("register-managed %d %s %zu", number_of(module), name, size);
+}
+
+char __cudaInitModule(Module *module) {
+    record("init-module %d", number_of(module));
+    for (size_t i = 0; i < module->managed_count && !setting("STANDIN_LEAVES_NULL", 0); i++)
+        *module->managed[i].cell = module->managed[i].storage;
+    return 1;
+}
+
+int cudaHostRegister(void *start, size_t size, unsigned flags) {
+    return remember(register_pages(start, size, flags));
+}
+
+int cudaHostUnregister(void *start) {
+    return remember(unregister_pages(start));
+}
+
+int cudaGetLastError(void) {
+    int error = pending_error;
+    pending_error = CUDA_OK;
+    return error;
+}
+
+int cudaGetDevice(int *device) {
+    *device = 0;
+    return CUDA_OK;
+}
+
+int cudaDeviceGetAttribute(int *value, int attribute) {
+    *value = device_attribute(attribute);
+    return CUDA_OK;
+}
+
+int cudaGetDeviceCount(int *count) {
+    *count = 1;
+    return CUDA_OK;
+}
+
+int cudaSetDevice(int device) {
+    record("set-device %d", device);
+    return CUDA_OK;
+}
+
+int cudaDeviceReset(void) {
+    record("reset");
+    forget_pages();
+    for (int m = 0; m < module_count; m++)
+        for (size_t i = 0; i < modules[m].managed_count; i++)
+            modules[m].managed[i].storage[0] = 0;
+    return CUDA_OK;
+}
+
+int cudaLaunchKernel(void) {
+    record(pending_error ? "launch with an error pending" : "launch");
+    for (int m = 0; m < module_count; m++)
+        for (size_t i = 0; i < modules[m].managed_count; i++)
+            record("holds %s %#lx", modules[m].managed[i].name, modules[m].managed[i].storage[0]);
+    return CUDA_OK;
+}
+
+__attribute__((alias("cudaLaunchKernel"))) int __cudaLaunchKernel(void);
+
+static int succeed(void) {
+    return CUDA_OK;
+}
+
+__attribute__((alias("succeed"))) int __cudaPushCallConfiguration(void);
+__attribute__((alias("succeed"))) int __cudaPopCallConfiguration(void);
+__attribute__((alias("succeed"))) int __cudaGetKernel(void);
+__attribute__((alias("succeed"))) int cudaMemcpyFromSymbol(void);
+__attribute__((alias("succeed"))) int cudaDeviceSynchronize(void);

@@ -1,0 +1,166 @@
+// A stand-in for libcuda that is enough for the real libomptarget. Device memory is host memory.
+// Each image that it is given is saved as loaded.cubin.
+#include "record.h"
+
+#include <elf.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+// libomptarget sees no device unless all these names exist.
+#define DOES_NOTHING(name)                                                                         \
+    int name(void) {                                                                               \
+        return CUDA_OK;                                                                            \
+    }
+#define GIVES(name, Type, value)                                                                   \
+    int name(Type *result) {                                                                       \
+        *result = (Type)(value);                                                                   \
+        return CUDA_OK;                                                                            \
+    }
+
+// clang-format off
+DOES_NOTHING(cuLaunchHostFunc) DOES_NOTHING(cuOccupancyMaxPotentialBlockSize)
+DOES_NOTHING(cuDeviceGetName) DOES_NOTHING(cuDeviceGetUuid) DOES_NOTHING(cuDeviceCanAccessPeer)
+DOES_NOTHING(cuDevicePrimaryCtxRelease_v2) DOES_NOTHING(cuDevicePrimaryCtxSetFlags_v2)
+DOES_NOTHING(cuCtxSetLimit) DOES_NOTHING(cuCtxEnablePeerAccess) DOES_NOTHING(cuModuleUnload)
+DOES_NOTHING(cuFuncSetAttribute) DOES_NOTHING(cuMemFree_v2) DOES_NOTHING(cuMemFreeHost)
+DOES_NOTHING(cuMemFreeAsync) DOES_NOTHING(cuMemcpyDtoDAsync_v2) DOES_NOTHING(cuMemcpyPeerAsync)
+DOES_NOTHING(cuMemsetD8Async) DOES_NOTHING(cuMemsetD16Async) DOES_NOTHING(cuMemsetD32Async)
+DOES_NOTHING(cuMemsetD2D8Async) DOES_NOTHING(cuMemsetD2D16Async) DOES_NOTHING(cuMemsetD2D32Async)
+DOES_NOTHING(cuStreamDestroy_v2) DOES_NOTHING(cuStreamSynchronize) DOES_NOTHING(cuStreamQuery)
+DOES_NOTHING(cuStreamAddCallback) DOES_NOTHING(cuStreamWaitEvent) DOES_NOTHING(cuEventRecord)
+DOES_NOTHING(cuEventQuery) DOES_NOTHING(cuEventSynchronize) DOES_NOTHING(cuEventDestroy)
+
+GIVES(cuDriverGetVersion, int, 13000)
+GIVES(cuDeviceGetCount, int, setting("STANDIN_DEVICES", 1))
+GIVES(cuDeviceTotalMem_v2, size_t, 1U << 30)
+GIVES(cuCtxGetLimit, size_t, 1024)
+GIVES(cuFuncGetAttribute, int, 1024)
+GIVES(cuStreamCreate, uintptr_t, 1)
+GIVES(cuEventCreate, uintptr_t, 1)
+
+// A context is its device's number plus one.
+static _Thread_local uintptr_t context;
+GIVES(cuCtxGetCurrent, uintptr_t, context)
+GIVES(cuCtxGetDevice, int, context - 1)
+// clang-format on
+
+int cuInit(void) {
+    record_loaded_files();
+    return CUDA_OK;
+}
+
+int cuGetErrorString(int error, const char **text) {
+    (void)error;
+    *text = "error from the stand-in driver";
+    return CUDA_OK;
+}
+
+int cuDeviceGet(int *device, int ordinal) {
+    *device = ordinal;
+    return CUDA_OK;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute) {
+    *value = device_attribute(attribute);
+    return CUDA_OK;
+}
+
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *is_active) {
+    (void)device;
+    *flags = 0;
+    *is_active = 0;
+    return CUDA_OK;
+}
+
+int cuDevicePrimaryCtxRetain(uintptr_t *result, int device) {
+    *result = (uintptr_t)device + 1;
+    return CUDA_OK;
+}
+
+int cuCtxSetCurrent(uintptr_t new_context) {
+    context = new_context;
+    return CUDA_OK;
+}
+
+int cuMemHostRegister_v2(void *start, size_t size, unsigned flags) {
+    return context ? register_pages(start, size, flags) : CUDA_INVALID_VALUE;
+}
+
+int cuMemHostUnregister(void *start) {
+    return unregister_pages(start);
+}
+
+int cuMemAlloc_v2(void **memory, size_t size) {
+    *memory = calloc(1, size);
+    return CUDA_OK;
+}
+
+__attribute__((alias("cuMemAlloc_v2"))) int cuMemAllocHost_v2(void **memory, size_t size);
+__attribute__((alias("cuMemAlloc_v2"))) int cuMemAllocManaged(void **memory, size_t size);
+__attribute__((alias("cuMemAlloc_v2"))) int cuMemAllocAsync(void **memory, size_t size);
+
+int cuMemcpyHtoD_v2(void *to, const void *from, size_t size) {
+    memcpy(to, from, size);
+    return CUDA_OK;
+}
+
+__attribute__((alias("cuMemcpyHtoD_v2"))) int cuMemcpyDtoH_v2(void *, const void *, size_t);
+__attribute__((alias("cuMemcpyHtoD_v2"))) int cuMemcpyHtoDAsync_v2(void *, const void *, size_t);
+__attribute__((alias("cuMemcpyHtoD_v2"))) int cuMemcpyDtoHAsync_v2(void *, const void *, size_t);
+
+typedef struct {
+    const Elf64_Sym *symbols;
+    const char *names;
+    size_t count;
+    uint64_t *storage[]; // of each global that the host has asked for
+} Module;
+
+int cuModuleLoadDataEx(Module **result, const char *image) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)image;
+    const Elf64_Shdr *sections = (const Elf64_Shdr *)(image + header->e_shoff), *table = sections;
+    // NVIDIA's tools write the program headers last.
+    save_image("loaded.cubin", image, header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr));
+    while (table->sh_type != SHT_SYMTAB)
+        table++;
+    size_t count = table->sh_size / sizeof(Elf64_Sym);
+    *result = calloc(1, sizeof(Module) + count * sizeof(void *));
+    if (!*result)
+        abort();
+    **result = (Module){(const Elf64_Sym *)(image + table->sh_offset),
+                        image + sections[table->sh_link].sh_offset, count};
+    record("load-module");
+    return CUDA_OK;
+}
+
+int cuModuleGetGlobal_v2(void **address, size_t *size, Module *module, const char *name) {
+    for (size_t i = 0; i < module->count; i++) {
+        if (strcmp(module->names + module->symbols[i].st_name, name) != 0)
+            continue;
+        *size = module->symbols[i].st_size;
+        if (!module->storage[i])
+            module->storage[i] = calloc(*size + 1, sizeof(uint64_t));
+        *address = module->storage[i];
+        return CUDA_OK;
+    }
+    return CUDA_NOT_FOUND;
+}
+
+// A kernel's handle is its module.
+int cuModuleGetFunction(Module **kernel, Module *module) {
+    *kernel = module;
+    return CUDA_OK;
+}
+
+int cuFuncGetParamInfo(void) {
+    return CUDA_INVALID_VALUE;
+}
+
+int cuLaunchKernel(const Module *module) {
+    record("launch on device %d", (int)context - 1);
+    for (size_t i = 0; i < module->count; i++)
+        if (module->storage[i])
+            record("device %d has %s %#lx", (int)context - 1,
+                   module->names + module->symbols[i].st_name, *module->storage[i]);
+    return CUDA_OK;
+}

@@ -1,0 +1,101 @@
+#include "record.h"
+
+#include <errno.h>
+#include <link.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static FILE *open_or_abort(const char *path, const char *mode) {
+    FILE *file = fopen(path, mode);
+    if (!file)
+        abort();
+    return file;
+}
+
+void record(const char *format, ...) {
+    FILE *log = open_or_abort("calls.log", "a");
+    va_list args;
+    va_start(args, format);
+    (void)vfprintf(log, format, args);
+    va_end(args);
+    (void)fputc('\n', log);
+    (void)fclose(log);
+}
+
+static int record_file(struct dl_phdr_info *file, size_t size, void *unused) {
+    (void)size, (void)unused;
+    record("loaded %s %#lx",
+           *file->dlpi_name ? basename(file->dlpi_name) : program_invocation_short_name,
+           file->dlpi_addr);
+    return 0;
+}
+
+void record_loaded_files(void) {
+    dl_iterate_phdr(record_file, NULL);
+}
+
+void save_image(const char *path, const void *bytes, size_t size) {
+    FILE *file = open_or_abort(path, "w");
+    (void)fwrite(bytes, size, 1, file);
+    (void)fclose(file);
+}
+
+int setting(const char *name, int otherwise) {
+    const char *value = getenv(name);
+    return value ? (int)strtol(value, NULL, 10) : otherwise;
+}
+
+enum {
+    MAX_RANGES = 256,
+};
+
+static struct {
+    char *start, *end;
+} ranges[MAX_RANGES];
+static size_t range_count;
+
+int register_pages(void *start, size_t size, unsigned flags) {
+    char *end = (char *)start + size;
+    if (setting("STANDIN_REGISTER_ERROR", 0) || range_count == MAX_RANGES)
+        return setting("STANDIN_REGISTER_ERROR", CUDA_INVALID_VALUE);
+    for (size_t i = 0; i < range_count; i++)
+        if (ranges[i].start < end && (char *)start < ranges[i].end)
+            return CUDA_ALREADY_REGISTERED;
+    ranges[range_count].start = start;
+    ranges[range_count++].end = end;
+    record("register-pages %p %zu flags %u", start, size, flags);
+    return CUDA_OK;
+}
+
+int unregister_pages(void *start) {
+    for (size_t i = 0; i < range_count; i++)
+        if (ranges[i].start == start) {
+            ranges[i] = ranges[--range_count];
+            record("unregister-pages %p", start);
+            return CUDA_OK;
+        }
+    return CUDA_NOT_REGISTERED;
+}
+
+void forget_pages(void) {
+    range_count = 0;
+}
+
+int device_attribute(int attribute) {
+    switch (attribute) {
+    case 10: // warp size
+        return 32;
+    case 75: // compute capability
+        return setting("STANDIN_SM", 90) / 10;
+    case 76:
+        return setting("STANDIN_SM", 90) % 10;
+    case 88: // reads all host memory
+        return setting("STANDIN_READS_ALL", 0);
+    case 91: // reads registered memory at the host's address
+        return setting("STANDIN_READS_REGISTERED", 1);
+    default:
+        return 1024;
+    }
+}
