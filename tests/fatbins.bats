@@ -33,8 +33,14 @@ is_bound() {
         nvdisasm "$cubin" >/dev/null
         od -An -v -tx8 -j "$(section_field "$cubin" .nv.constant4 offset 2>/dev/null)" -N 64 "$cubin" |
             grep "$(printf '%016x' "$address")"
-        lacks "$(cuobjdump -elf "$cubin" | grep -E 'R_(CUDA|MERCURY)_')" _QMshapesEXdtXcircle
+        lacks "$(readelf -rW "$cubin" 2>/dev/null)" _QMshapesEXdtXcircle
     done
+}
+
+# How many addresses the driver will still write among the constants, in each copy of the code.
+relocation_counts() {
+    echo $(($(section_field "$1" .rela.nv.constant4 size) / 24)) \
+        $(($(section_field "$1" .nv.merc.rela.nv.constant.pic size) / 24))
 }
 
 @test "cubins from sm_75 to sm_120 are bound, in both copies where there are two" {
@@ -43,10 +49,12 @@ is_bound() {
         targets+=(-gencode "arch=compute_$sm,code=sm_$sm")
     done
     compile "${targets[@]}"
-    contains "$(cuobjdump -elf classify.o | grep R_MERCURY_)" _QMshapesEXdtXcircle
+    cuobjdump -xelf sm_120 classify.o
+    same "$(relocation_counts ./*.cubin)" "2 2"
     silently weld classify.o
     ./a.out
     is_bound registered.1.fatbin 9
+    same "$(relocation_counts ./*sm_120.cubin)" "1 1"
     same "$(grep -E -o '^(main|register-pages|launch)' calls.log | xargs)" "main register-pages launch"
 }
 
@@ -83,7 +91,7 @@ is_bound() {
 @test "nvcc links through -B, with its static cudart" {
     needs flang clang nvcc
     silently nvcc -Xcompiler -B"$(fatweld --print-ld-dir)" "$OBJECTS"/{main,shapes,classify}.o \
-        "$(flang -print-file-name=libflang_rt.runtime.a)"
+        "$LLVM_DIR"/lib/clang/22/lib/*/libflang_rt.runtime.a
     contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "sm_90 cubin: bound _QMshapesEXdtXcircle"
 }
 

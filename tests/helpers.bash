@@ -29,11 +29,11 @@ same() {
 }
 
 contains() {
-    [[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %s\n' "$2" "$1" && return 1; }
+    [[ $1 == *"$2"* ]] || { printf 'expected to find: %s\nin: %.2000s\n' "$2" "$1" && return 1; }
 }
 
 lacks() {
-    [[ $1 != *"$2"* ]] || { printf 'did not expect: %s\nin: %s\n' "$2" "$1" && return 1; }
+    [[ $1 != *"$2"* ]] || { printf 'did not expect: %s\n' "$(grep -F -m 5 -- "$2" <<<"$1")" && return 1; }
 }
 
 # usage: refuses STATUS MESSAGE COMMAND...

@@ -150,8 +150,11 @@ END
 
 @test "device code in an archive is bound" {
     needs flang clang
-    ar rc libprogram.a "$OBJECTS/both_sides0.o"
-    silently weld -L. -Wl,--whole-archive -lprogram -Wl,--no-whole-archive
+    sed '/^program/,$d' "$CASES/both_sides.f90" >cells.f90
+    sed -n '/^program/,$p' "$CASES/both_sides.f90" >main.f90
+    flang -fopenmp "$CPU" -c cells.f90 main.f90
+    ar rc libcells.a cells.o
+    silently weld main.o -L. -lcells
     same "$(./a.out)" "$(right_answer both_sides)"
 }
 
@@ -172,7 +175,7 @@ END
 
 @test "the program is right when stripped, by the linker or afterwards" {
     needs flang clang
-    silently weld "$OBJECTS/class_is2.o" -s -o early
+    silently weld "$OBJECTS/class_is2.o" -Wl,-s -o early
     weld "$OBJECTS/class_is2.o" -o late
     strip late
     same "$(./early) $(./late)" "$(right_answer class_is) $(right_answer class_is)"

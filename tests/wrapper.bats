@@ -25,8 +25,8 @@ is_arranged() {
     ((start % 4096 == 0 && size % 4096 == 0 && size > 0))
     same "$(($(address_of "$1" __start___nv_type_info))) $(($(address_of "$1" __stop___nv_type_info)))" \
         "$start $((start + size))"
-    lacks "$(nm -D "$1")" __nv_type_info
-    nm "$1" | grep -E ' _Q[^Q]*EX[a-z]+X' >type-info
+    lacks "$(readelf --dyn-syms -W "$1" | grep -v HIDDEN)" __nv_type_info
+    nm "$1" | grep -E ' _Q[^Q]*EX[a-z]+X[^$]*$' >type-info
     while read -r address _; do
         ((0x$address >= start && 0x$address < start + size))
     done <type-info

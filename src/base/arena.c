@@ -37,7 +37,8 @@ void *arena_alloc(Arena *arena, size_t size) {
 void *arena_resize(Arena *arena, void *memory, size_t size) {
     if (!memory)
         return arena_alloc(arena, size);
-    ArenaBlock *block = realloc((char *)memory - offsetof(ArenaBlock, memory), sizeof *block + size);
+    ArenaBlock *block =
+        realloc((char *)memory - offsetof(ArenaBlock, memory), sizeof *block + size);
     if (!block)
         abort();
     link_neighbours(arena, block);

@@ -77,7 +77,8 @@ bool file_replace(const char *path, Bytes bytes, Diag *diag) {
     const char *target = arena_printf(&arena, "%s", resolved ? resolved : path);
     free(resolved);
 
-    const char *folder = arena_printf(&arena, "%.*s.", (int)(path_base_name(target) - target), target);
+    const char *folder =
+        arena_printf(&arena, "%.*s.", (int)(path_base_name(target) - target), target);
     Scratch *scratch = scratch_create_in(&arena, folder, diag);
     const char *temporary = scratch ? scratch_path(scratch, "output") : NULL;
     if (!temporary || !write_path(temporary, bytes) || rename(temporary, target) != 0)

@@ -15,13 +15,13 @@
 
 // Appends a value. Pointers to earlier items do not survive it.
 #define vec_push(arena, vec, ...)                                                                  \
-    ((vec)->items = vec_make_room(arena, (vec)->items, (vec)->count, &(vec)->capacity,             \
-                                  sizeof *(vec)->items),                                           \
+    ((vec)->items =                                                                                \
+         vec_make_room(arena, (vec)->items, (vec)->count, &(vec)->capacity, sizeof *(vec)->items), \
      (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
 
 // Visits a pointer to each item.
 #define vec_each(item, vec)                                                                        \
-    for (__typeof__(*(vec)->items) *item = (vec)->count ? (vec)->items : NULL; item;                 \
+    for (__typeof__(*(vec)->items) *item = (vec)->count ? (vec)->items : NULL; item;               \
          item = item + 1 < (vec)->items + (vec)->count ? item + 1 : NULL)
 
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])

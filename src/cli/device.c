@@ -20,8 +20,10 @@ static const char help[] =
     "\n"
     "example: fatweld device shapes.bc --arch sm_90 -o shapes.ptx\n";
 
-static const char *const emit_names[] = {[EMIT_PTX] = "ptx",     [EMIT_LL] = "ll",
-                                         [EMIT_BC] = "bc",       [EMIT_CUBIN] = "cubin",
+static const char *const emit_names[] = {[EMIT_PTX] = "ptx",
+                                         [EMIT_LL] = "ll",
+                                         [EMIT_BC] = "bc",
+                                         [EMIT_CUBIN] = "cubin",
                                          [EMIT_FATBIN] = "fatbin"};
 
 static bool parse_emit(const char *text, Emit *emit) {

@@ -40,7 +40,8 @@ static int run_command(Arena *arena, const char *name, const Strings *args, Diag
     if (text_equal(name, "--version"))
         return print_text("fatweld " FATWELD_VERSION "\n");
     if (text_equal(name, "--print-ld-dir"))
-        return print_text(arena_printf(arena, "%s\n", process_own_file(arena, "libexec/fatweld/ld")));
+        return print_text(
+            arena_printf(arena, "%s\n", process_own_file(arena, "libexec/fatweld/ld")));
     if (*name)
         diag_set_error(diag, "unknown command '%s'; see fatweld --help", name);
     else

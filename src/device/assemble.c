@@ -65,9 +65,9 @@ bool assemble_cubin(const Assembler *assembler, Bytes ptx, Arch arch, const Stri
         !file_read(&arena, log, &messages, diag))
         return false;
     if (status != 0)
-        return explain_failure(&arena, &parsed,
-                               text_replace(&arena, bytes_to_string(&arena, messages), input, "PTX"),
-                               diag);
+        return explain_failure(
+            &arena, &parsed, text_replace(&arena, bytes_to_string(&arena, messages), input, "PTX"),
+            diag);
     return file_read(assembler->arena, output, cubin, diag);
 }
 

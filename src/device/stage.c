@@ -63,7 +63,8 @@ static bool read_report(Arena *arena, Bytes report, int status, DeviceResult *re
 bool device_stage_run(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result,
                       Diag *diag) {
     *result = (DeviceResult){0};
-    const char *request = scratch_path(scratch, "request"), *report = scratch_path(scratch, "report");
+    const char *request = scratch_path(scratch, "request"),
+               *report = scratch_path(scratch, "report");
     const char *output = scratch_path(scratch, "output");
     Command worker = {0};
     strings_add(arena, &worker.args, process_own_file(arena, WORKER_PATH), request, report);

@@ -67,6 +67,12 @@ void object_rename_section(Object *object, size_t section, const char *name) {
         set_name(object, relocations, arena_printf(object->arena, ".rela%s", name));
 }
 
+void object_retain_section(Object *object, size_t section) {
+    section_at(object, section)->header.sh_flags |= SHF_GNU_RETAIN;
+    // Otherwise gold does not know the flag, and gives the section an output section of its own.
+    object->header.e_ident[EI_OSABI] = ELFOSABI_GNU;
+}
+
 size_t object_add_section(Object *object, const char *name, uint32_t type, uint64_t flags,
                           uint64_t alignment) {
     Elf64_Shdr header = {.sh_type = type, .sh_flags = flags, .sh_addralign = alignment};
@@ -124,15 +130,14 @@ Object *object_from(Arena *arena, const ElfFile *file) {
 static uint32_t append_symbol(Object *object, ObjectSymbol symbol) {
     size_t strings = object_section_header(object, object->symbols)->sh_link;
     bool is_large = symbol.section >= SHN_LORESERVE;
-    Elf64_Sym raw = {
-        .st_name =
-            (uint32_t)buffer_add_c_string(object_section_contents(object, strings), symbol.name),
-        .st_info = (uint8_t)ELF64_ST_INFO(symbol.is_weak ? STB_WEAK : STB_GLOBAL,
-                                          symbol.section ? STT_OBJECT : STT_NOTYPE),
-        .st_other = symbol.is_hidden ? STV_HIDDEN : STV_DEFAULT,
-        .st_shndx = is_large ? SHN_XINDEX : (uint16_t)symbol.section,
-        .st_value = symbol.value,
-        .st_size = symbol.size};
+    Elf64_Sym raw = {.st_name = (uint32_t)buffer_add_c_string(
+                         object_section_contents(object, strings), symbol.name),
+                     .st_info = (uint8_t)ELF64_ST_INFO(symbol.is_weak ? STB_WEAK : STB_GLOBAL,
+                                                       symbol.section ? STT_OBJECT : STT_NOTYPE),
+                     .st_other = symbol.is_hidden ? STV_HIDDEN : STV_DEFAULT,
+                     .st_shndx = is_large ? SHN_XINDEX : (uint16_t)symbol.section,
+                     .st_value = symbol.value,
+                     .st_size = symbol.size};
     if (object->large_indices) {
         uint32_t index = is_large ? (uint32_t)symbol.section : 0;
         buffer_add(object_section_contents(object, object->large_indices), &index, sizeof index);

@@ -20,6 +20,8 @@ Object *object_from(Arena *arena, const ElfFile *file);
 size_t object_add_section(Object *object, const char *name, uint32_t type, uint64_t flags,
                           uint64_t alignment);
 void object_rename_section(Object *object, size_t section, const char *name);
+// Keeps the section through --gc-sections.
+void object_retain_section(Object *object, size_t section);
 // These two stay valid as long as the object.
 Elf64_Shdr *object_section_header(Object *object, size_t section);
 Buffer *object_section_contents(Object *object, size_t section);

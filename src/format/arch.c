@@ -51,8 +51,8 @@ typedef struct {
 } KnownArch;
 
 static const KnownArch *find_known(Arch arch) {
-    static const KnownArch known[] = {{70, 60}, {72, 61}, {75, 63},  {80, 70},  {86, 71},
-                                      {87, 74}, {88, 90}, {89, 78},  {90, 78},  {100, 86},
+    static const KnownArch known[] = {{70, 60},  {72, 61},  {75, 63},  {80, 70},  {86, 71},
+                                      {87, 74},  {88, 90},  {89, 78},  {90, 78},  {100, 86},
                                       {101, 86}, {103, 88}, {110, 90}, {120, 87}, {121, 88}};
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (known[i].sm == arch.sm)

@@ -84,15 +84,15 @@ static bool read_table(Arena *arena, Cubin *cubin, const ElfSection *table,
     if (!elf_read_relocations(arena, table, symbols->count, &records, diag))
         return false;
     vec_each (record, &records) {
-        CubinRelocation relocation = {
-            .symbol = &symbols->items[record->symbol],
-            .addend = record->addend,
-            .section = section,
-            .offset = record->offset,
-            .field = field_of(record->type, section),
-            .record_offset = record->record_offset,
-            .table_header_offset = cubin->elf.header.e_shoff +
-                                   elf_section_index(&cubin->elf, table) * sizeof(Elf64_Shdr)};
+        CubinRelocation relocation = {.symbol = &symbols->items[record->symbol],
+                                      .addend = record->addend,
+                                      .section = section,
+                                      .offset = record->offset,
+                                      .field = field_of(record->type, section),
+                                      .record_offset = record->record_offset,
+                                      .table_header_offset = cubin->elf.header.e_shoff +
+                                                             elf_section_index(&cubin->elf, table) *
+                                                                 sizeof(Elf64_Shdr)};
         if (!locate_field(table, &relocation))
             return fail(diag, "damaged cubin: a relocation lies outside %s; rebuild it",
                         section->name);

@@ -104,8 +104,9 @@ uint64_t fatbin_payload_offset(const Fatbin *fatbin, const FatbinEntry *entry) {
 
 Arch fatbin_entry_arch(const FatbinEntry *entry) {
     uint64_t flags = entry->header.flags;
-    return (Arch){entry->header.sm,
-                  (char)(flags & FLAG_THIS_CHIP ? 'a' : flags & FLAG_FAMILY ? 'f' : 0)};
+    return (Arch){entry->header.sm, (char)(flags & FLAG_THIS_CHIP ? 'a'
+                                           : flags & FLAG_FAMILY  ? 'f'
+                                                                  : 0)};
 }
 
 Codec fatbin_entry_codec(const FatbinEntry *entry) {

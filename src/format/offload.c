@@ -74,8 +74,8 @@ bool offload_read_all(Arena *arena, Bytes bytes, OffloadImages *images, Diag *di
                      read_image(arena, &binary, header.version,
                                 header.entries_offset + i * sizeof(Entry)));
         if (reader.overrun || binary.overrun)
-            return fail(diag, "damaged offload binary: the one at offset %zu is cut off; rebuild it",
-                        at);
+            return fail(diag,
+                        "damaged offload binary: the one at offset %zu is cut off; rebuild it", at);
         at += header.size;
     }
     return true;

@@ -12,10 +12,11 @@ enum {
 };
 
 static uint32_t define(Object *head, const char *name, size_t section) {
-    return object_add_symbol(head, (ObjectSymbol){.name = name,
-                                                  .section = section,
-                                                  .size = object_section_contents(head, section)->size,
-                                                  .is_hidden = true});
+    return object_add_symbol(head,
+                             (ObjectSymbol){.name = name,
+                                            .section = section,
+                                            .size = object_section_contents(head, section)->size,
+                                            .is_hidden = true});
 }
 
 static size_t add_data(Object *head, const char *name, uint64_t flags, Bytes bytes) {
@@ -26,7 +27,8 @@ static size_t add_data(Object *head, const char *name, uint64_t flags, Bytes byt
 
 const char *head_add_fatbin(Link *link, Bytes fatbin) {
     Object *head = link->head;
-    uint32_t container = define(head, "fatweld_rt_fatbin", add_data(head, FATBIN_SECTION, 0, fatbin));
+    uint32_t container =
+        define(head, "fatweld_rt_fatbin", add_data(head, FATBIN_SECTION, 0, fatbin));
     FatbinWrapper wrapper = {.magic = FATBIN_WRAPPER_MAGIC, .version = 1};
     size_t section = add_data(head, FATBIN_WRAPPER_SECTION, SHF_WRITE,
                               (Bytes){(const uint8_t *)&wrapper, sizeof wrapper});

@@ -17,10 +17,11 @@ static const char *holder_symbol(Holder *holder) {
     Link *link = holder->link;
     if (!holder->symbol) {
         holder->symbol = arena_printf(link->arena, "fatweld_rt_image_%zu", link->plan.images.count);
-        object_add_symbol(unit_edit(link->arena, holder->unit),
-                          (ObjectSymbol){.name = holder->symbol,
-                                         .section = elf_section_index(&holder->unit->elf, holder->section),
-                                         .is_hidden = true});
+        object_add_symbol(
+            unit_edit(link->arena, holder->unit),
+            (ObjectSymbol){.name = holder->symbol,
+                           .section = elf_section_index(&holder->unit->elf, holder->section),
+                           .is_hidden = true});
     }
     return holder->symbol;
 }
@@ -64,7 +65,8 @@ static bool plan_offload_section(Holder *holder) {
         return fail_in(link->diag, holder->unit->name);
     link->has_openmp_image = true;
     vec_each (image, &images) {
-        PlanImage planned = {.name = arena_printf(link->arena, "%s image", offload_target_name(image))};
+        PlanImage planned = {.name =
+                                 arena_printf(link->arena, "%s image", offload_target_name(image))};
         // The object is the compiler's temporary, whose name would mean nothing to the user.
         const char *place = arena_printf(link->arena, "%s: %s", link->line.output, planned.name);
         // Even a kernel that names no type can read the type of a host object.
@@ -73,8 +75,10 @@ static bool plan_offload_section(Holder *holder) {
         if (!may_name_descriptor(image->image))
             continue;
         if (!cubin_has_magic(image->image) && !is_cpu_image(image->image))
-            warn(link->diag, "%s: its types stay private to the device: only cubins and x86-64 "
-                             "images can be bound", place);
+            warn(link->diag,
+                 "%s: its types stay private to the device: only cubins and x86-64 "
+                 "images can be bound",
+                 place);
         else if (!plan_binding(link, image->image, place, &planned))
             return false;
         if (planned.edits.count)
@@ -89,7 +93,8 @@ static bool warn_about_ptx(Link *link, Bytes code, const char *place) {
     if (!ptx_read(&arena, code, &ptx, link->diag))
         return fail_in(link->diag, place);
     Graph graph = ptx_graph_build(&arena, &ptx);
-    Decision decision = privacy_decide(&graph, &(ShareRules){.mode = SHARE_ALL, .host = &link->host});
+    Decision decision =
+        privacy_decide(&graph, &(ShareRules){.mode = SHARE_ALL, .host = &link->host});
     Strings types = {0};
     vec_each (node, &decision.shared)
         vec_push(&arena, &types, fortran_type_name(&arena, (*node)->name));

@@ -61,7 +61,8 @@ static bool open_file(Arena *arena, Inputs *inputs, const LineInput *input, Inpu
 
 static InputFile *find_open_archive(const Inputs *inputs, const char *path) {
     vec_each (file, &inputs->files)
-        if ((*file)->archive.count && text_equal(path_base_name((*file)->path), path_base_name(path)) &&
+        if ((*file)->archive.count &&
+            text_equal(path_base_name((*file)->path), path_base_name(path)) &&
             file_same((*file)->path, path))
             return *file;
     return NULL;

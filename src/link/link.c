@@ -40,9 +40,8 @@ static void retain_offload_entries(Link *link) {
     vec_each (unit, &link->taken)
         vec_each (section, &(*unit)->elf.sections)
             if (text_equal(section->name, OFFLOAD_ENTRIES_SECTION))
-                object_section_header(unit_edit(link->arena, *unit),
-                                      elf_section_index(&(*unit)->elf, section))
-                    ->sh_flags |= SHF_GNU_RETAIN;
+                object_retain_section(unit_edit(link->arena, *unit),
+                                      elf_section_index(&(*unit)->elf, section));
 }
 
 static bool add_object(Link *link, Object *object, const char *name, Strings *args) {
@@ -67,7 +66,8 @@ static bool weld(Link *link, int *status) {
     LinkerRun run = {0};
     if (shares_types(link)) {
         type_section_arrange(link);
-        if (link->line.options.share == SHARE_ALL && !any_unit(&link->taken, unit_has_finished_code))
+        if (link->line.options.share == SHARE_ALL &&
+            !any_unit(&link->taken, unit_has_finished_code))
             link->plan.flags |= TABLE_GPU_READS_TYPES; // for the kernels of other files
         if (!images_plan(link) ||
             !add_object(link, type_section_padding(link), "fatweld-tail.o", &run.after))

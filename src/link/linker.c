@@ -66,7 +66,8 @@ static bool add_user_args(Link *link, Map *copies, Strings *args) {
                 return false;
         }
         const LineInput *input = &line->inputs.items[i];
-        strings_add_array(link->arena, args, line->args.items + next_arg, input->first_arg - next_arg);
+        strings_add_array(link->arena, args, line->args.items + next_arg,
+                          input->first_arg - next_arg);
         vec_push(link->arena, args, copy);
         next_arg = input->first_arg + input->arg_count;
     }

@@ -46,7 +46,8 @@ static bool read_markers(Link *link, const char *path) {
     SCOPED_ARENA(arena);
     Bytes bytes;
     ElfFile output;
-    if (!file_read(&arena, path, &bytes, link->diag) || !elf_read(&arena, bytes, &output, link->diag))
+    if (!file_read(&arena, path, &bytes, link->diag) ||
+        !elf_read(&arena, bytes, &output, link->diag))
         return fail_in(link->diag, "the trial link");
     const ElfSection *section = elf_section_named(&output, MARKER_SECTION);
     Reader markers = {.bytes = section ? section->bytes : (Bytes){0}};

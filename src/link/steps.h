@@ -31,7 +31,7 @@ typedef struct {
 
 // linker.c: the real linker.
 typedef struct {
-    Strings before, after;    // arguments to put round the user's
+    Strings before, after; // arguments to put round the user's
     bool is_quiet_if_it_works;
 } LinkerRun;
 bool linker_find(Link *link, const char *flavour);

@@ -32,8 +32,7 @@ static bool fills_its_section(const ElfSymbol *symbol) {
 
 const char *type_section_obstacle(const Link *link) {
     if (link->inputs.lto_has_type_info)
-        return arena_printf(link->arena,
-                            "%s holds type info as bitcode; compile it without -flto",
+        return arena_printf(link->arena, "%s holds type info as bitcode; compile it without -flto",
                             link->inputs.lto_object);
     vec_each (unit, &link->taken)
         vec_each (symbol, &(*unit)->symbols)
@@ -63,8 +62,8 @@ void type_section_arrange(Link *link) {
 // Its alignment becomes the whole section's, and its place aligns the end.
 Object *type_section_padding(Link *link) {
     Object *object = object_new(link->arena, HOST_MACHINE);
-    object_add_section(object, TYPE_INFO_SECTION, SHT_PROGBITS,
-                       SHF_ALLOC | SHF_WRITE | SHF_GNU_RETAIN, HOST_PAGE_SIZE);
+    object_retain_section(object, object_add_section(object, TYPE_INFO_SECTION, SHT_PROGBITS,
+                                                     SHF_ALLOC | SHF_WRITE, HOST_PAGE_SIZE));
     return object;
 }
 

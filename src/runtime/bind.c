@@ -48,7 +48,7 @@ void fatweld_rt_bind(const TableImage *image) {
                         image->name);
         return;
     }
-    table_each (edit, image->edits) {
+    table_each(edit, image->edits) {
         const TableObject *object = &fatweld_rt_table.objects.items[edit->object];
         if (!object->address)
             continue;

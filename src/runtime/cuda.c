@@ -46,8 +46,8 @@ static bool open_driver(Cuda *cuda) {
     // The reference is never released: dropping the last one would undo the registration.
     int device;
     cuda->borrowed_context = driver.get_device(&device, 0) == CUDA_OK &&
-                           driver.retain_primary_context(&context, device) == CUDA_OK &&
-                           driver.set_context(context) == CUDA_OK;
+                             driver.retain_primary_context(&context, device) == CUDA_OK &&
+                             driver.set_context(context) == CUDA_OK;
     return cuda->borrowed_context;
 }
 

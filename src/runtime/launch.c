@@ -6,7 +6,8 @@ typedef struct {
     unsigned x, y, z;
 } Dim3;
 
-#define GRID_PARAMETERS const void *kernel, Dim3 grid, Dim3 block, void **args, size_t shared, void *stream
+#define GRID_PARAMETERS                                                                            \
+    const void *kernel, Dim3 grid, Dim3 block, void **args, size_t shared, void *stream
 #define GRID_ARGUMENTS kernel, grid, block, args, shared, stream
 #define THREE_POINTERS_PARAMETERS void *first, void *second, void *third
 #define THREE_POINTERS_ARGUMENTS first, second, third

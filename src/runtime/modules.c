@@ -20,9 +20,7 @@ typedef struct {
 static Module **modules; // in the table's order; null where not registered
 
 static bool is_managed(const TableModule *module, const char *name) {
-    table_each (variable, module->managed)
-        if (strcmp(variable->name, name) == 0)
-            return true;
+    table_each(variable, module->managed) if (strcmp(variable->name, name) == 0) return true;
     return false;
 }
 
@@ -56,9 +54,8 @@ static Module *register_module(const TableModule *listed) {
         if (entry->offload_kind == OFFLOAD_CUDA && !is_managed(listed, entry->name))
             register_entry(module->handle, entry);
     size_t cell = 0;
-    table_each (slot, listed->slots)
-        register_managed(module, cell++, slot->name, sizeof(void *));
-    table_each (variable, listed->managed)
+    table_each(slot, listed->slots) register_managed(module, cell++, slot->name, sizeof(void *));
+    table_each(variable, listed->managed)
         register_managed(module, cell++, variable->name, variable->size);
     TABLE_FUNCTION(__cudaRegisterFatBinaryEnd)(module->handle);
     fatweld_rt_log("registered a fatbin with %zu slots", (size_t)listed->slots.count);
@@ -87,7 +84,8 @@ void fatweld_rt_register_modules(void) {
 }
 
 static bool load_module(const Module *module) {
-    if (module && TABLE_FUNCTION(__cudaInitModule) && TABLE_FUNCTION(__cudaInitModule)(module->handle))
+    if (module && TABLE_FUNCTION(__cudaInitModule) &&
+        TABLE_FUNCTION(__cudaInitModule)(module->handle))
         return true;
     fatweld_rt_cuda_forget_error();
     fatweld_rt_log("cudart could not load a fatbin");

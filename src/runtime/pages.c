@@ -85,7 +85,7 @@ static int register_foreign(const Cuda *cuda, const TableObject *object, const c
 static int register_all(const Cuda *cuda) {
     int result = register_own(cuda);
     const char *last_page = NULL;
-    table_each (object, fatweld_rt_table.objects) {
+    table_each(object, fatweld_rt_table.objects) {
         bool is_own = object->address >= fatweld_rt_table.types &&
                       object->address < fatweld_rt_table.types_end;
         if (succeeded(result) && object->address && object->size && !is_own)

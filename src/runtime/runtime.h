@@ -12,7 +12,7 @@
 extern const Table fatweld_rt_table;
 
 #define table_each(item, array)                                                                    \
-    for (__typeof__(*(array).items) *item = (array).items;                                           \
+    for (__typeof__(*(array).items) *item = (array).items;                                         \
          item && item < (array).items + (array).count; item++)
 
 // A function from the table, with the type <name>_type. Null if the program lacks it.

@@ -21,8 +21,7 @@ void fatweld_rt_at_unload(void (*function)(void *unused)) {
 }
 
 void fatweld_rt_register(void) {
-    table_each (image, fatweld_rt_table.images)
-        fatweld_rt_bind(image);
+    table_each(image, fatweld_rt_table.images) fatweld_rt_bind(image);
     fatweld_rt_register_modules();
 }
 

@@ -4,7 +4,9 @@
 
 bool defines_type_info(const ElfSymbol *symbol) {
     return symbol->section && symbol->section->header.sh_type != SHT_NOBITS &&
-           type_info_kind(symbol->name) != TYPE_INFO_NONE;
+           type_info_kind(symbol->name) != TYPE_INFO_NONE &&
+           !text_starts_with(symbol->section->name,
+                             ".got"); // mold names each word after its target
 }
 
 void host_types_add(Arena *arena, HostTypes *types, HostObject object) {

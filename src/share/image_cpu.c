@@ -113,7 +113,8 @@ static const Region *follow(Scan *scan, const Region *code, uint64_t address,
 }
 
 // A switch adds a table entry to a base and jumps there. No procedure's address is made that way.
-static bool is_switch(const ZydisDecodedInstruction *previous, const ZydisDecodedInstruction *jump) {
+static bool is_switch(const ZydisDecodedInstruction *previous,
+                      const ZydisDecodedInstruction *jump) {
     return jump->mnemonic == ZYDIS_MNEMONIC_JMP && previous->mnemonic == ZYDIS_MNEMONIC_ADD &&
            previous->opcode == 0x01 && previous->raw.modrm.mod == 3 && jump->raw.modrm.mod == 3 &&
            previous->raw.modrm.rm == jump->raw.modrm.rm && previous->raw.rex.B == jump->raw.rex.B;
@@ -159,7 +160,8 @@ static void scan_relocation(Scan *scan, const ElfRelocation *relocation, const E
     const Region *place = region_at(scan, relocation->offset);
     if (!place || !stores_address(relocation->type))
         return;
-    if (relocation->offset == address_of(place) && map_get_pointer(&scan->taken_by_lea, place->node))
+    if (relocation->offset == address_of(place) &&
+        map_get_pointer(&scan->taken_by_lea, place->node))
         cancel_relocation(scan, place->node, relocation);
     if (relocation->symbol && !symbol->section) {
         graph_refer(graph, place->node, regions_external(graph, symbol));
@@ -171,7 +173,8 @@ static void scan_relocation(Scan *scan, const ElfRelocation *relocation, const E
         return;
     graph_refer(graph, place->node, target->node);
     if (target->node->type_info == TYPE_INFO_DESCRIPTOR && address == address_of(target)) {
-        add_site(scan, target->node, TABLE_WRITE_ADDRESS, file_offset(place, relocation->offset), 0);
+        add_site(scan, target->node, TABLE_WRITE_ADDRESS, file_offset(place, relocation->offset),
+                 0);
         cancel_relocation(scan, target->node, relocation);
     }
 }
@@ -213,7 +216,8 @@ bool image_read_cpu(Arena *arena, Bytes bytes, Image *image, Diag *diag) {
     if (!elf_read(arena, bytes, &scan.elf, diag) ||
         !elf_read_all_symbols(arena, &scan.elf, &symbols, diag))
         return false;
-    scan.regions = regions_cut(&image->graph, &scan.elf, &symbols, &(RegionRules){is_kernel, piece_size});
+    scan.regions =
+        regions_cut(&image->graph, &scan.elf, &symbols, &(RegionRules){is_kernel, piece_size});
     scan_dynamic_tags(&scan);
 
     ZydisDecoder decoder;

@@ -34,7 +34,8 @@ bool plan_edits(Plan *plan, const Image *image, PlanImage *planned, Diag *diag) 
         if (!privacy_is_shared(site->descriptor))
             continue;
         // The runtime trusts the table, so this is the last place to stop a wild write.
-        if (site->offset > planned->size || bytes_written(site->kind) > planned->size - site->offset)
+        if (site->offset > planned->size ||
+            bytes_written(site->kind) > planned->size - site->offset)
             return fail(diag, "damaged device image: it uses %s outside its own bytes; rebuild it",
                         site->descriptor->name);
         const HostObject *host = site->descriptor->host;

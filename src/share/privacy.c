@@ -38,10 +38,17 @@ static void mark_used(Graph *graph) {
 
 // Fortran code that we cannot see may do anything, but for the runtime's plain enquiries.
 static bool unseen_code_may_dispatch(const char *name) {
-    static const char *const enquiries[] = {
-        "ClassIs",          "SameTypeAs",      "ExtendsTypeOf",  "ReportFatalUserError",
-        "PointerAssociate", "PointerIsAssociated", "PointerIsAssociatedWith", "PointerNullifyDerived",
-        "IsContiguous",     "StopStatement",   "StopStatementText"};
+    static const char *const enquiries[] = {"ClassIs",
+                                            "SameTypeAs",
+                                            "ExtendsTypeOf",
+                                            "ReportFatalUserError",
+                                            "PointerAssociate",
+                                            "PointerIsAssociated",
+                                            "PointerIsAssociatedWith",
+                                            "PointerNullifyDerived",
+                                            "IsContiguous",
+                                            "StopStatement",
+                                            "StopStatementText"};
     const char *entry = text_after(name, "_FortranA");
     return entry ? !text_is_one_of(entry, enquiries) : text_starts_with(name, "_Q");
 }

@@ -35,7 +35,8 @@ Graph ptx_graph_build(Arena *arena, const Ptx *ptx) {
     }
     vec_each (declaration, &ptx->declarations) {
         Node *node = graph_find(&graph, declaration->name);
-        for (const Bytes *token = declaration->body.first; token != declaration->body.end; token++) {
+        for (const Bytes *token = declaration->body.first; token != declaration->body.end;
+             token++) {
             Node *target = ptx_graph_find(&graph, token);
             if (target)
                 graph_refer(&graph, node, target);

@@ -23,15 +23,16 @@ static SymbolList sized_symbols_in_order(Arena *arena, const ElfSymbols *symbols
 
 static void add_region(Graph *graph, Regions *regions, Region region, const char *name,
                        bool is_kernel) {
-    NodeKind kind = is_kernel                                          ? NODE_KERNEL
+    NodeKind kind = is_kernel                                         ? NODE_KERNEL
                     : region.section->header.sh_flags & SHF_EXECINSTR ? NODE_FUNCTION
-                                                                       : NODE_DATA;
+                                                                      : NODE_DATA;
     region.node = graph_add(graph, name, kind, region.end - region.start);
     vec_push(graph->arena, regions, region);
 }
 
 static void add_gap(Graph *graph, Regions *regions, Region gap, const RegionRules *rules) {
-    uint64_t piece = rules->piece_size && gap.section->bytes.size ? rules->piece_size(gap.section) : 0;
+    uint64_t piece =
+        rules->piece_size && gap.section->bytes.size ? rules->piece_size(gap.section) : 0;
     while (gap.start < gap.end) {
         Region part = gap;
         if (piece && gap.end - gap.start > piece)

@@ -77,7 +77,8 @@ static void lay_out_module(TableLayout *table, uint64_t at, const PlanModule *mo
 
 static void lay_out_functions(TableLayout *table, const Plan *plan) {
     static const char *const cudart[TABLE_FUNCTION_COUNT] = {TABLE_CUDART_FUNCTIONS(FUNCTION_NAME)};
-    static const char *const launch[TABLE_FUNCTION_COUNT] = {TABLE_INTERCEPTED_FUNCTIONS(FUNCTION_NAME)};
+    static const char *const launch[TABLE_FUNCTION_COUNT] = {
+        TABLE_INTERCEPTED_FUNCTIONS(FUNCTION_NAME)};
     for (size_t i = 0; i < TABLE_FUNCTION_COUNT; i++) {
         uint64_t at = offsetof(Table, functions) + i * sizeof(void *);
         if (cudart[i] && plan->uses_cudart)

@@ -23,11 +23,11 @@ static bool apply_request(Worker *worker, const GridConstant *request) {
         return false;
     if (!kernel)
         return true;
-    const char *problem = !ir_is_kernel(kernel)                           ? "it is not a kernel"
-                          : request->parameter > LLVMCountParams(kernel) ? "there is no such parameter"
-                          : !is_by_value(kernel, request->parameter)
-                              ? "it is not a structure passed by value"
-                              : NULL;
+    const char *problem =
+        !ir_is_kernel(kernel)                          ? "it is not a kernel"
+        : request->parameter > LLVMCountParams(kernel) ? "there is no such parameter"
+        : !is_by_value(kernel, request->parameter)     ? "it is not a structure passed by value"
+                                                       : NULL;
     if (problem)
         return fail(worker->diag, "parameter %u of %s cannot be grid_constant: %s",
                     request->parameter, ir_name(kernel), problem);

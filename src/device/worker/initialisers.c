@@ -12,7 +12,8 @@ static void find_fields(Worker *worker, LLVMValueRef constant, uint64_t offset, 
     if (ir_is_constant_aggregate(constant)) {
         for (unsigned i = 0; i < ir_operand_count(constant); i++)
             find_fields(worker, LLVMGetOperand(constant, i),
-                        offset + ir_element_offset(worker->module, LLVMTypeOf(constant), i), fields);
+                        offset + ir_element_offset(worker->module, LLVMTypeOf(constant), i),
+                        fields);
         return;
     }
     Values globals = {0};
@@ -58,7 +59,8 @@ static bool find_copies(Worker *worker, LLVMValueRef global, LLVMValueRef pointe
 
 static bool can_be_mended(Worker *worker, LLVMValueRef global) {
     // Each unit that uses a linkonce global has a copy of its own, and mends its own uses.
-    bool all_uses_are_here = ir_is_local(global) || LLVMGetLinkage(global) == LLVMLinkOnceODRLinkage;
+    bool all_uses_are_here =
+        ir_is_local(global) || LLVMGetLinkage(global) == LLVMLinkOnceODRLinkage;
     return LLVMIsGlobalConstant(global) && all_uses_are_here &&
            find_copies(worker, global, global, &(Values){0});
 }

@@ -36,7 +36,8 @@ static bool parse(Worker *worker, Bytes code, LLVMModuleRef *module) {
     const char *cause = line + (text_starts_with(line, "input:") ? strlen("input:") : 0);
     if (bytes_start_with(code, "BC\xC0\xDE"))
         return fail(worker->diag,
-                    "LLVM 22 cannot read this bitcode:%s; it is damaged or from a newer LLVM", cause);
+                    "LLVM 22 cannot read this bitcode:%s; it is damaged or from a newer LLVM",
+                    cause);
     return fail(worker->diag, "neither bitcode nor valid IR text: line %s", cause);
 }
 

@@ -15,7 +15,8 @@ typedef struct {
 } Rewrite;
 
 static LLVMValueRef slot_for(Worker *worker, LLVMValueRef target, LLVMValueRef function) {
-    const char *name = slot_name(worker->arena, ir_name(target), function_unit_tag(worker, function));
+    const char *name =
+        slot_name(worker->arena, ir_name(target), function_unit_tag(worker, function));
     LLVMValueRef slot = LLVMGetNamedGlobal(worker->module, name);
     if (slot)
         return slot;
@@ -40,8 +41,8 @@ static LLVMValueRef build_expression(Rewrite *rewrite, LLVMValueRef constant, Va
     LLVMValueRef *operand = operands.items;
     LLVMOpcode opcode = LLVMGetConstOpcode(constant);
     if (opcode == LLVMGetElementPtr)
-        return LLVMBuildGEP2(builder, LLVMGetGEPSourceElementType(constant), operand[0], operand + 1,
-                             (unsigned)operands.count - 1, "");
+        return LLVMBuildGEP2(builder, LLVMGetGEPSourceElementType(constant), operand[0],
+                             operand + 1, (unsigned)operands.count - 1, "");
     if (operands.count == 1)
         return LLVMBuildCast(builder, opcode, operand[0], LLVMTypeOf(constant), "");
     if (opcode == LLVMAdd || opcode == LLVMSub || opcode == LLVMXor)

@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum {
-    OLDEST_SM = 75,     // that CUDA 13 supports
-    OLDEST_PTX = 77,    // below it, LLVM silently drops grid_constant
-    NEWEST_PTX = 90,    // that LLVM 22 writes
+    OLDEST_SM = 75,  // that CUDA 13 supports
+    OLDEST_PTX = 77, // below it, LLVM silently drops grid_constant
+    NEWEST_PTX = 90, // that LLVM 22 writes
 };
 
 static Arch choose_arch(Worker *worker) {

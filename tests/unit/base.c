@@ -1,0 +1,50 @@
+#include "base/map.h"
+#include "base/words.h"
+#include "unit.h"
+
+TEST(a_read_past_the_end_gives_zeros_and_is_remembered) {
+    Reader reader = {.bytes = bytes_of_string("\1\2\3\4")};
+    assert_int_equal(read_u32(&reader, 0), 0x04030201);
+    assert_false(reader.overrun);
+    assert_int_equal(read_u32(&reader, 1), 0);
+    assert_int_equal(read_u8(&reader, 0), 1);
+    assert_true(reader.overrun);
+}
+
+TEST(offsets_that_wrap_round_and_unended_strings_are_overruns) {
+    Reader wrapping = {.bytes = bytes_of_string("abcd")}, unended = wrapping;
+    assert_int_equal(read_slice(&wrapping, 2, UINT64_MAX).size, 0);
+    assert_true(wrapping.overrun);
+    assert_string_equal(read_string(&unended, 0), "");
+    assert_true(unended.overrun);
+}
+
+TEST(a_map_finds_every_key_as_it_grows) {
+    Map map = {0};
+    for (int i = 0; i < 1000; i++) {
+        const char *key = arena_printf(arena, "key %d", i);
+        map_put(arena, &map, key, key);
+    }
+    for (int i = 0; i < 1000; i++) {
+        const char *key = arena_printf(arena, "key %d", i);
+        assert_string_equal(map_get(&map, key), key);
+    }
+    assert_null(map_get(&map, "key 1000"));
+}
+
+TEST(any_words_survive_a_response_file) {
+    Random random = {1};
+    for (int round = 0; round < 200; round++) {
+        const char *words[] = {bytes_to_string(arena, random_bytes(arena, &random, 40)), "",
+                               bytes_to_string(arena, random_bytes(arena, &random, 40))};
+        Strings back = words_split(arena, words_join(arena, words, COUNT_OF(words)));
+        assert_int_equal(back.count, COUNT_OF(words));
+        for (size_t i = 0; i < back.count; i++)
+            assert_string_equal(back.items[i], words[i]);
+    }
+}
+
+SUITE(base, cmocka_unit_test(a_read_past_the_end_gives_zeros_and_is_remembered),
+      cmocka_unit_test(offsets_that_wrap_round_and_unended_strings_are_overruns),
+      cmocka_unit_test(a_map_finds_every_key_as_it_grows),
+      cmocka_unit_test(any_words_survive_a_response_file));

@@ -1,0 +1,55 @@
+#include "base/file.h"
+#include "base/scratch.h"
+#include "link/line.h"
+#include "unit.h"
+
+// In the text, ~ is a folder that holds libx.a, libx.so and main.o.
+static LinkLine read_line(Arena *arena, const char *text, Diag *diag) {
+    const char *folder =
+        text_replace(arena, scratch_path(scratch_create(arena, diag), "@"), "/@", "");
+    Strings files = strings_split(arena, "libx.a libx.so main.o", " ");
+    vec_each (file, &files)
+        assert_true(file_write(arena_printf(arena, "%s/%s", folder, *file), (Bytes){0}, diag));
+    Strings args = strings_split(arena, text, " ");
+    vec_each (arg, &args)
+        *arg = text_replace(arena, *arg, "~", folder);
+    LinkLine line;
+    assert_true(link_line_read(arena, &args, &line, diag));
+    return line;
+}
+
+static const char *inputs_of(Arena *arena, const char *text, Diag *diag) {
+    LinkLine line = read_line(arena, text, diag);
+    Strings names = {0};
+    vec_each (input, &line.inputs)
+        vec_push(arena, &names, path_base_name(input->path));
+    return strings_join(arena, &names, " ");
+}
+
+TEST(libraries_are_found_as_the_linker_finds_them) {
+    assert_string_equal(inputs_of(arena, "-lx -l x --library=x -l:libx.a -lnone -L ~", diag),
+                        "libx.so libx.so libx.so libx.a");
+    assert_string_equal(inputs_of(arena, "-L~ --push-state -Bstatic -lx --pop-state -lx", diag),
+                        "libx.a libx.so");
+    assert_string_equal(inputs_of(arena, "--sysroot=~ -L=/ -static -lx", diag), "libx.a");
+}
+
+TEST(the_values_of_options_and_raw_data_are_not_inputs) {
+    assert_string_equal(
+        inputs_of(arena, "-o ~/main.o -plugin ~/libx.so -R ~/libx.so ~/libx.a", diag), "libx.a");
+    assert_string_equal(inputs_of(arena, "-b binary ~/libx.a --format=elf64-x86-64 ~/main.o", diag),
+                        "main.o");
+}
+
+TEST(the_output_is_the_last_one_named) {
+    assert_string_equal(read_line(arena, "-shared", diag).output, "a.out");
+    assert_string_equal(read_line(arena, "-o a -ob=c", diag).output, "b=c");
+    assert_string_equal(read_line(arena, "-o a --output=b --oformat elf64-x86-64", diag).output,
+                        "b");
+    assert_string_equal(read_line(arena, "-o a --omagic --orphan-handling=place", diag).output,
+                        "a");
+}
+
+SUITE(link_line, cmocka_unit_test(libraries_are_found_as_the_linker_finds_them),
+      cmocka_unit_test(the_values_of_options_and_raw_data_are_not_inputs),
+      cmocka_unit_test(the_output_is_the_last_one_named));
