@@ -14,12 +14,14 @@ INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 LIBS := -Wl,--as-needed -lelf -lzstd -llz4 -lxxhash -lZydis
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
-LIBRARY_OBJECTS := $(call objects,$(addprefix src/,base format elf share device link))
+LIBRARY_OBJECTS := $(call objects,$(addprefix src/,base format elf share device compile link))
 CLI_OBJECTS := $(call objects,src/cli)
 WORKER_OBJECTS := $(call objects,src/device/worker)
 RUNTIME_OBJECTS := $(call objects,src/runtime)
 UNIT_TEST_OBJECTS := $(call objects,tests/unit)
-LAUNCH_OBJECT := $(BUILD)/obj/src/runtime/launch.o
+# These two wrap CUDA calls, so they are linked only where they are needed.
+INTERCEPTORS := launch.o adopt.o
+RUNTIME := $(addprefix $(BUILD)/lib/fatweld/,runtime.o $(INTERCEPTORS))
 
 LIBRARY := $(BUILD)/obj/libfatweld.a
 LINKER_NAMES := $(addprefix $(BUILD)/libexec/fatweld/ld/,ld ld.bfd ld.gold ld.lld ld.mold ld.fatweld)
@@ -28,8 +30,7 @@ LINKER_NAMES := $(addprefix $(BUILD)/libexec/fatweld/ld/,ld ld.bfd ld.gold ld.ll
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/bin/fatweld $(BUILD)/bin/ld.fatweld $(LINKER_NAMES) \
-     $(BUILD)/libexec/fatweld/fatweld-llvm $(BUILD)/lib/fatweld/runtime.o \
-     $(BUILD)/lib/fatweld/launch.o
+     $(BUILD)/libexec/fatweld/fatweld-llvm $(RUNTIME)
 
 $(BUILD)/obj/%.o: %.c GNUmakefile | $(LLVM_DIR)/include/llvm-c
 	@mkdir -p $(@D)
@@ -53,9 +54,10 @@ $(BUILD)/libexec/fatweld/fatweld-llvm: $(WORKER_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -L$(LLVM_DIR)/lib -Wl,-rpath,$(LLVM_DIR)/lib -lLLVM -o $@
 
-$(BUILD)/lib/fatweld/runtime.o: $(filter-out $(LAUNCH_OBJECT),$(RUNTIME_OBJECTS))
-$(BUILD)/lib/fatweld/launch.o: $(LAUNCH_OBJECT)
-$(BUILD)/lib/fatweld/runtime.o $(BUILD)/lib/fatweld/launch.o:
+$(BUILD)/lib/fatweld/runtime.o: $(filter-out $(addprefix %/,$(INTERCEPTORS)),$(RUNTIME_OBJECTS))
+$(BUILD)/lib/fatweld/launch.o: $(BUILD)/obj/src/runtime/launch.o
+$(BUILD)/lib/fatweld/adopt.o: $(BUILD)/obj/src/runtime/adopt.o
+$(RUNTIME):
 	@mkdir -p $(@D)
 	$(LD) -r $^ -o $@
 

@@ -57,8 +57,8 @@ UNLOAD='unregister-pages unregister-fatbin'
 
 @test "the program starts against the real cudart with no driver, shared or static" {
     needs flang clang nvcc
-    for cudart in -lcudart -lcudart_static; do
-        silently flang -fuse-ld=fatweld "$OBJECTS"/{main,shapes,classify}.o $cudart \
+    for library in -lcudart -lcudart_static; do
+        silently flang -fuse-ld=fatweld "$OBJECTS"/{main,shapes,classify}.o $library \
             -L"$CUDA_DIR/lib64" -Wl,-rpath,"$CUDA_DIR/lib64" -lstdc++
         for when in '' load; do
             run -0 env CUDA_VISIBLE_DEVICES='' FATWELD_ACTIVATE="$when" ./a.out

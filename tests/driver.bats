@@ -42,7 +42,7 @@ is_bound() {
         is_bound a.out _QMshapesEXdtXcircle
         bases+=("$(base_of a.out)")
     done
-    [[ ${bases[0]} != "${bases[1]}" || ${bases[0]} != "${bases[2]}" ]]
+    (($(printf '%s\n' "${bases[@]}" | sort -u | wc -l) > 1))
 }
 
 @test "the section's pages are registered once, before the launch, and unregistered at exit" {

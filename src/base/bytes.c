@@ -29,6 +29,10 @@ bool bytes_all_zero(Bytes bytes) {
     return true;
 }
 
+Bytes bytes_without_byte_order_mark(Bytes text) {
+    return bytes_start_with(text, "\xEF\xBB\xBF") ? (Bytes){text.data + 3, text.size - 3} : text;
+}
+
 char *bytes_to_string(Arena *arena, Bytes bytes) {
     return arena_strndup(arena, (const char *)bytes.data, bytes.size);
 }

@@ -17,6 +17,8 @@ bool bytes_start_with(Bytes bytes, const char *prefix);
 bool bytes_equal(Bytes bytes, const char *text);
 bool bytes_contain(Bytes bytes, const char *text);
 bool bytes_all_zero(Bytes bytes);
+// Some editors put one before UTF-8 text.
+Bytes bytes_without_byte_order_mark(Bytes text);
 char *bytes_to_string(Arena *arena, Bytes bytes);
 
 // A read outside the bytes yields zeros and sets overrun, which stays set.

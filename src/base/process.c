@@ -27,6 +27,17 @@ static char **null_terminated(Arena *arena, const Strings *args) {
     return vector;
 }
 
+static char **environment_with(Arena *arena, const char *setting) {
+    if (!setting)
+        return environ;
+    Strings variables = {0};
+    vec_push(arena, &variables, setting);
+    for (char **variable = environ; *variable; variable++)
+        if (strncmp(*variable, setting, strcspn(setting, "=") + 1) != 0)
+            vec_push(arena, &variables, *variable);
+    return null_terminated(arena, &variables);
+}
+
 static void redirect(posix_spawn_file_actions_t *actions, int fd, const char *path) {
     if (path)
         posix_spawn_file_actions_addopen(actions, fd, path, O_WRONLY | O_CREAT | O_APPEND, 0600);
@@ -48,7 +59,7 @@ static int spawn(const Command *command, pid_t *child) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
     int error = posix_spawnp(child, command->args.items[0], &actions, &attributes,
-                             null_terminated(&arena, &command->args), environ);
+                             null_terminated(&arena, &command->args), environment_with(&arena, command->setting));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return error;

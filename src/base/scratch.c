@@ -48,6 +48,10 @@ Scratch *scratch_create(Arena *arena, Diag *diag) {
     return scratch_create_in(arena, parent && *parent ? parent : P_tmpdir, diag);
 }
 
+const char *scratch_folder(const Scratch *scratch) {
+    return scratch->folder;
+}
+
 const char *scratch_path(Scratch *scratch, const char *base_name) {
     char *folder = arena_printf(scratch->arena, "%s/%u", scratch->folder, scratch->paths_made++);
     (void)mkdir(folder, 0700); // a failure shows when the file is written

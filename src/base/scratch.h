@@ -12,5 +12,7 @@ typedef struct Scratch Scratch;
 Scratch *scratch_create(Arena *arena, Diag *diag); // under TMPDIR
 Scratch *scratch_create_in(Arena *arena, const char *parent, Diag *diag);
 
+const char *scratch_folder(const Scratch *scratch);
+
 // A new path with exactly this base name, which linkers record and linker scripts match.
 const char *scratch_path(Scratch *scratch, const char *base_name);

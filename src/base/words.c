@@ -3,14 +3,11 @@
 #include "base/file.h"
 
 #include <ctype.h>
-#include <string.h>
 #include <unistd.h>
 
 enum {
     MAX_NESTING = 64,
 };
-
-static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
 static const char *read_word(Arena *arena, Reader *text, size_t *at) {
     Buffer word = {.arena = arena};
@@ -33,9 +30,8 @@ static const char *read_word(Arena *arena, Reader *text, size_t *at) {
 
 Strings words_split(Arena *arena, Bytes text) {
     Strings words = {0};
-    Reader reader = {.bytes = text};
-    size_t at = bytes_start_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    for (; at < text.size; at++) {
+    Reader reader = {.bytes = bytes_without_byte_order_mark(text)};
+    for (size_t at = 0; at < reader.bytes.size; at++) {
         uint8_t c = read_u8(&reader, at);
         if (c && !isspace(c))
             vec_push(arena, &words, read_word(arena, &reader, &at));

@@ -18,4 +18,5 @@ int print_error(const Diag *diag, int status);
 int print_text(const char *text);
 
 // Each takes the arguments after its own name, and returns the exit status.
+int compile_command(Arena *arena, const Strings *args, Diag *diag);
 int device_command(Arena *arena, const Strings *args, Diag *diag);

@@ -6,8 +6,8 @@
 static const char help[] =
     "usage: fatweld device IN... -o OUT [OPTION...]\n"
     "\n"
-    "Runs the device stage on bitcode, IR text, or objects that hold bitcode. Several inputs\n"
-    "are linked; undefined names stay external.\n"
+    "Runs the device stage on bitcode, IR text, PTX, or objects that hold them. Several inputs\n"
+    "of bitcode are linked; undefined names stay external.\n"
     "\n"
     "  -o OUT                        the output; - is standard output\n"
     "  --arch SM                     the GPU (default: the input's, or sm_75)\n"
@@ -28,7 +28,7 @@ static const char *const emit_names[] = {[EMIT_PTX] = "ptx",
 
 static bool parse_emit(const char *text, Emit *emit) {
     for (size_t i = 0; i < COUNT_OF(emit_names); i++)
-        if (text_equal(text, emit_names[i])) {
+        if (emit_names[i] && text_equal(text, emit_names[i])) {
             *emit = (Emit)i;
             return true;
         }

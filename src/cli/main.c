@@ -19,7 +19,8 @@ static const char help[] =
     "  FATWELD_LD=bfd|gold|lld|mold|PATH            the real linker (default: bfd)\n"
     "\n"
     "Commands, each with its own --help:\n"
-    "  fatweld device IN... -o OUT                  rewrite device bitcode and compile it\n"
+    "  fatweld compile COMPILER ARG...              run flang, with type-bound calls on the device\n"
+    "  fatweld device IN... -o OUT                  rewrite bitcode or PTX, and compile it\n"
     "  fatweld --print-ld-dir\n"
     "  fatweld --version\n"
     "\n"
@@ -33,6 +34,8 @@ static int link_command(const char *program, const Strings *args, Diag *diag) {
 }
 
 static int run_command(Arena *arena, const char *name, const Strings *args, Diag *diag) {
+    if (text_equal(name, "compile"))
+        return compile_command(arena, args, diag);
     if (text_equal(name, "device"))
         return device_command(arena, args, diag);
     if (text_equal(name, "--help") || text_equal(name, "-h") || text_equal(name, "help"))

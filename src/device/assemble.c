@@ -33,7 +33,7 @@ static bool explain_failure(Arena *arena, const Ptx *ptx, const char *output, Di
     if (strstr(output, "Unsupported .version"))
         return fail(diag,
                     "the code needs PTX ISA %u.%u, which is newer than this ptxas; install a newer "
-                    "CUDA toolkit, or ask for PTX only",
+                    "CUDA toolkit (PTX ISA 9.4 came with CUDA 13.4), or ask for PTX only",
                     ptx->header.major, ptx->header.minor);
     Strings lines = strings_split(arena, output, "\n");
     lines.count = lines.count < 3 ? lines.count : 3;
@@ -71,14 +71,14 @@ bool assemble_cubin(const Assembler *assembler, Bytes ptx, Arch arch, const Stri
     return file_read(assembler->arena, output, cubin, diag);
 }
 
-bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Fatbin *fatbin, Diag *diag) {
+bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Arch arch, Fatbin *fatbin, Diag *diag) {
     PtxHeader header;
     if (!ptx_read_header(ptx, &header))
         return fail(diag, "damaged PTX: it does not start with .version and .target");
     Bytes cubin;
     if (assembler->ptxas &&
-        !(assemble_cubin(assembler, ptx, header.arch, NULL, &cubin, diag) &&
-          fatbin_add_cubin(assembler->arena, fatbin, header.arch, cubin, CODEC_NONE, diag)))
+        !(assemble_cubin(assembler, ptx, arch, NULL, &cubin, diag) &&
+          fatbin_add_cubin(assembler->arena, fatbin, arch, cubin, CODEC_NONE, diag)))
         return false;
     // Every driver reads LZ4. zstd needs CUDA 12.4.
     return fatbin_add_ptx(assembler->arena, fatbin, header.arch, ptx, CODEC_LZ4, diag);

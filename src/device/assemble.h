@@ -18,5 +18,5 @@ Assembler assembler_find(Arena *arena, Scratch *scratch);
 bool assemble_cubin(const Assembler *assembler, Bytes ptx, Arch arch, const Strings *options,
                     Bytes *cubin, Diag *diag);
 
-// Adds a cubin for the PTX's own target if there is a ptxas, and the PTX.
-bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Fatbin *fatbin, Diag *diag);
+// Adds a cubin for that GPU if there is a ptxas, and the PTX.
+bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Arch arch, Fatbin *fatbin, Diag *diag);

@@ -2,17 +2,65 @@
 
 #include "base/file.h"
 #include "device/assemble.h"
+#include "device/ptx_edit.h"
 #include "device/units.h"
-#include "format/ptx.h"
+#include "device/user_names.h"
 
-static bool finish(const Assembler *assembler, Emit emit, Bytes *code, Diag *diag) {
+#include <string.h>
+
+static bool find_managed(Arena *arena, const Ptx *ptx, const Strings *names, Strings *symbols, Diag *diag) {
+    Strings variables = {0};
+    vec_each (declaration, &ptx->declarations)
+        if (bytes_equal(declaration->all.first[0], ".global") || bytes_equal(declaration->all.first[1], ".global"))
+            vec_push(arena, &variables, declaration->name);
+    vec_each (name, names) {
+        const char *symbol;
+        if (!user_name_find(*name, &variables, false, &symbol, diag))
+            return false;
+        if (!symbol)
+            return user_name_is_missing(*name, false, diag);
+        vec_push(arena, symbols, symbol);
+    }
+    return true;
+}
+
+static bool run_on_ptx(Arena *arena, const DeviceJob *job, const DeviceUnit *unit, DeviceResult *result, Diag *diag) {
+    if (job->units.count > 1)
+        return fail(diag, "PTX cannot be linked here; give one file at a time, and link the results with nvlink");
+    if (job->emit == EMIT_LL || job->emit == EMIT_BC || job->options->grid_constants.count)
+        return fail(diag, "it is PTX, and %s needs bitcode",
+                    job->options->grid_constants.count ? "--grid-constant" : "that output");
+    Bytes text = {unit->code.data, strnlen((const char *)unit->code.data, unit->code.size)};
+    Ptx ptx;
+    Strings managed = {0};
+    if (!ptx_read(arena, text, &ptx, diag) || !find_managed(arena, &ptx, &job->options->managed, &managed, diag))
+        return false;
+    if (job->arch.sm && !arch_compiles_for(ptx.header.arch, job->arch))
+        return fail(diag, "PTX for %s cannot run on %s; choose another --arch",
+                    arch_name(arena, ptx.header.arch), arch_name(arena, job->arch));
+    PtxPlan plan = ptx_plan(arena, &ptx, job->options->share, NULL);
+    privacy_warn(&plan.graph, &plan.decision, unit->name, diag);
+    result->code = ptx_edit(arena, &plan, ptx_unit_tag(arena, &ptx, job->output_name), &managed, &result->slots);
+    return true;
+}
+
+static bool run_stage(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result, Diag *diag) {
+    *result = (DeviceResult){0};
+    vec_each (unit, &job->units)
+        if (ptx_read_header(unit->code, &(PtxHeader){0}))
+            return run_on_ptx(arena, job, unit, result, diag) || fail_in(diag, unit->name);
+    return device_stage_run(arena, scratch, job, result, diag);
+}
+
+static bool finish(const Assembler *assembler, const DeviceJob *job, Bytes *code, Diag *diag) {
     PtxHeader header;
-    if (emit == EMIT_CUBIN && ptx_read_header(*code, &header))
-        return assemble_cubin(assembler, *code, header.arch, NULL, code, diag);
-    if (emit != EMIT_FATBIN)
+    if ((job->emit != EMIT_CUBIN && job->emit != EMIT_FATBIN) || !ptx_read_header(*code, &header))
         return true;
+    Arch arch = job->arch.sm ? job->arch : header.arch;
+    if (job->emit == EMIT_CUBIN)
+        return assemble_cubin(assembler, *code, arch, NULL, code, diag);
     Fatbin fatbin = {0};
-    if (!assemble_into_fatbin(assembler, *code, &fatbin, diag))
+    if (!assemble_into_fatbin(assembler, *code, arch, &fatbin, diag))
         return false;
     if (!assembler->ptxas)
         note(diag, "there is no ptxas, so the fatbin holds PTX only");
@@ -35,10 +83,10 @@ bool device_job_run(const DeviceRequest *request, Diag *diag) {
     }
     Scratch *scratch = scratch_create(&arena, diag);
     DeviceResult result;
-    if (!scratch || !device_stage_run(&arena, scratch, &job, &result, diag))
+    if (!scratch || !run_stage(&arena, scratch, &job, &result, diag))
         return false;
     Assembler assembler = assembler_find(&arena, scratch);
-    if (!finish(&assembler, request->emit, &result.code, diag))
+    if (!finish(&assembler, &job, &result.code, diag))
         return fail_in(diag, strings_join(&arena, &request->inputs, ", "));
     if (!request->is_dry_run)
         return file_replace(request->output, result.code, diag);

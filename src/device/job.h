@@ -4,7 +4,7 @@
 #include "device/stage.h"
 
 typedef struct {
-    Strings inputs; // bitcode, IR text, offload binaries or host objects that hold them
+    Strings inputs; // bitcode, IR text or PTX, bare or in containers or host objects
     const char *output;
     DeviceOptions options;
     Arch arch; // {0}: as the inputs say

@@ -50,15 +50,19 @@ static const char *without_prefix(const char *word) {
     return word;
 }
 
+bool device_option_take(Arena *arena, DeviceOptions *options, const Strings *words, size_t *next,
+                        Diag *diag) {
+    const char *option = without_prefix(words->items[(*next)++]);
+    if (device_option_takes_value(option) && *next < words->count)
+        option = arena_printf(arena, "%s=%s", option, words->items[(*next)++]);
+    return device_option_set(arena, options, option, diag);
+}
+
 bool device_options_from_environment(Arena *arena, DeviceOptions *options, Diag *diag) {
     const char *flags = getenv("FATWELD_FLAGS");
     Strings words = words_split(arena, bytes_of_string(flags ? flags : ""));
-    for (size_t i = 0; i < words.count; i++) {
-        const char *option = without_prefix(words.items[i]);
-        if (device_option_takes_value(option) && i + 1 < words.count)
-            option = arena_printf(arena, "%s=%s", option, words.items[++i]);
-        if (!device_option_set(arena, options, option, diag))
+    for (size_t next = 0; next < words.count;)
+        if (!device_option_take(arena, options, &words, &next, diag))
             return fail_in(diag, "FATWELD_FLAGS");
-    }
     return true;
 }

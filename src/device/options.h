@@ -22,5 +22,10 @@ bool device_option_takes_value(const char *name);
 // The option is NAME or NAME=VALUE, without dashes.
 bool device_option_set(Arena *arena, DeviceOptions *options, const char *option, Diag *diag);
 
-// Reads FATWELD_FLAGS, where options may be spelt as for a command or as for the linker.
+// Takes one option, and any value after it, from a list of words. It may be spelt as for a command
+// or as for the linker.
+bool device_option_take(Arena *arena, DeviceOptions *options, const Strings *words, size_t *next,
+                        Diag *diag);
+
+// Reads FATWELD_FLAGS.
 bool device_options_from_environment(Arena *arena, DeviceOptions *options, Diag *diag);

@@ -12,6 +12,8 @@
 #define REQUEST_ARCH "arch"
 #define REQUEST_OUTPUT_NAME "output-name"
 #define REQUEST_OUTPUT_PATH "output-path"
+#define REQUEST_TABLES_PATH "tables-path"
+#define REQUEST_UNOPTIMISED "unoptimised"
 #define REQUEST_HOST_IS_KNOWN "host-is-known"
 #define REQUEST_HOST_TYPE "host-type"
 

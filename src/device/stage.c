@@ -24,6 +24,13 @@ static bool write_request(Arena *arena, Scratch *scratch, const DeviceJob *job, 
     strings_add(arena, &words, REQUEST_OUTPUT_PATH, output_path);
     if (job->arch.sm)
         strings_add(arena, &words, REQUEST_ARCH, arch_name(arena, job->arch));
+    if (job->is_unoptimised)
+        strings_add(arena, &words, REQUEST_UNOPTIMISED, "yes");
+    if (job->binding_tables.size) {
+        strings_add(arena, &words, REQUEST_TABLES_PATH, scratch_path(scratch, "tables"));
+        if (!file_write(*vec_last(&words), job->binding_tables, diag))
+            return false;
+    }
     if (job->host) {
         strings_add(arena, &words, REQUEST_HOST_IS_KNOWN, "yes");
         vec_each (object, &job->host->objects)
@@ -66,7 +73,7 @@ bool device_stage_run(Arena *arena, Scratch *scratch, const DeviceJob *job, Devi
     const char *request = scratch_path(scratch, "request"),
                *report = scratch_path(scratch, "report");
     const char *output = scratch_path(scratch, "output");
-    Command worker = {0};
+    Command worker = {.stderr_path = "/dev/null"}; // a dying LLVM's last words help no user
     strings_add(arena, &worker.args, process_own_file(arena, WORKER_PATH), request, report);
     int status;
     Bytes report_text;

@@ -12,10 +12,12 @@
 typedef enum {
     STAGE_PART,    // other device code will be linked with it: undefined names stay external
     STAGE_PROGRAM, // it is all the device code of a program: optimised as a whole
+    STAGE_OPENMP_UNIT, // a part whose slots the link will tie to offload entries; may be for a CPU
 } StageScope;
 
 typedef enum {
-    EMIT_PTX,
+    EMIT_PTX, // or a CPU's assembly
+    EMIT_OBJECT, // for a CPU
     EMIT_LL,
     EMIT_BC,
     EMIT_CUBIN, // the worker writes PTX for these two
@@ -37,6 +39,8 @@ typedef struct {
     Arch arch;               // {0}: as the units say
     const char *output_name; // its base name goes into the unit tags
     const HostTypes *host;   // null: assume that the host has every type
+    Bytes binding_tables; // unoptimised bitcode of the same unit, or empty
+    bool is_unoptimised;
 } DeviceJob;
 
 typedef struct {

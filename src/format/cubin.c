@@ -126,6 +126,15 @@ bool cubin_read(Arena *arena, Bytes bytes, Cubin *cubin, Diag *diag) {
     return true;
 }
 
+unsigned cubin_source_sm(const ElfFile *cubin) {
+    if (cubin->header.e_ident[EI_ABIVERSION] < 8)
+        return (cubin->header.e_flags >> 16) & 0xff;
+    // The note's contents start with a 16-bit version.
+    const ElfSection *note = elf_section_named(cubin, ".note.nv.cuinfo");
+    Reader reader = {.bytes = note ? note->bytes : (Bytes){0}};
+    return read_u16(&reader, sizeof(Elf64_Nhdr) + align_up(read_u32(&reader, 0), 4) + 2);
+}
+
 bool cubin_is_kernel(const ElfSymbol *symbol) {
     return ELF64_ST_TYPE(symbol->raw.st_info) == STT_FUNC &&
            (symbol->raw.st_other & STO_CUDA_KERNEL);

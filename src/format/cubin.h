@@ -34,6 +34,9 @@ typedef struct {
 bool cubin_has_magic(Bytes bytes);
 bool cubin_read(Arena *arena, Bytes bytes, Cubin *cubin, Diag *diag);
 
+// The N of the compute_N PTX that it was made from, or 0 if it does not say.
+unsigned cubin_source_sm(const ElfFile *cubin);
+
 bool cubin_is_kernel(const ElfSymbol *symbol);
 
 // Whether the code section calls through a register, other than to the driver's own services.

@@ -34,6 +34,10 @@ typedef struct {
 
 _Static_assert(sizeof(FatbinEntryHeader) == 64, "the entry header has no padding");
 
+bool fatbin_is_section(const char *name) {
+    return strcmp(name, FATBIN_SECTION) == 0 || strcmp(name, FATBIN_RELOCATABLE_SECTION) == 0;
+}
+
 bool fatbin_has_magic(Bytes bytes) {
     return read_u32(&(Reader){.bytes = bytes}, 0) == MAGIC;
 }

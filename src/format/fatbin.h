@@ -43,6 +43,7 @@ typedef struct {
 
 typedef VEC(Fatbin) Fatbins;
 
+bool fatbin_is_section(const char *name);
 bool fatbin_has_magic(Bytes bytes);
 
 // Reads containers that lie end to end, as in a section.

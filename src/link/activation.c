@@ -4,10 +4,8 @@
 
 #include <string.h>
 
-#define NAME_OF(name, ...) #name,
-
-static const char *const launches[] = {TABLE_LAUNCH_FUNCTIONS(NAME_OF)};
-static const char *const interceptable[] = {TABLE_INTERCEPTED_FUNCTIONS(NAME_OF)};
+static const char *const launches[] = {TABLE_LAUNCH_FUNCTIONS(TABLE_FUNCTION_NAME)};
+static const char *const interceptable[] = {TABLE_INTERCEPTED_FUNCTIONS(TABLE_FUNCTION_NAME)};
 
 // Any call that starts a kernel, or that finds a function which does.
 static bool may_launch(const char *symbol) {
@@ -72,8 +70,6 @@ void activation_plan(Link *link, LinkerRun *run) {
     if (!can_wait(link, &imports))
         return;
     link->plan.flags |= TABLE_WAITS_FOR_LAUNCH;
-    link->plan.intercepted = imports;
+    strings_add_array(link->arena, &link->plan.intercepted, imports.items, imports.count);
     vec_push(link->arena, &run->before, process_own_file(link->arena, "lib/fatweld/launch.o"));
-    vec_each (name, &imports)
-        vec_push(link->arena, &run->before, arena_printf(link->arena, "--wrap=%s", *name));
 }

@@ -97,32 +97,20 @@ static bool gather_units(Link *link, DeviceJob *job) {
     return true;
 }
 
-static bool lists_variable(const PlanModule *module, const char *name) {
-    vec_each (slot, &module->slots)
-        if (text_equal(slot->name, name))
-            return true;
+static void add_managed(Link *link, PlanModule *module, TableVariable added) {
     vec_each (variable, &module->managed)
-        if (text_equal(variable->name, name))
-            return true;
-    return false;
+        if (text_equal(variable->name, added.name))
+            return;
+    vec_push(link->arena, &module->managed, added);
 }
 
 static void plan_module(Link *link, const DeviceResult *result, PlanModule *module) {
     vec_each (name, &result->host_types_read)
         plan_readable(&link->plan, host_types_find(&link->host, *name));
-    vec_each (name, &result->slots) {
-        if (lists_variable(module, *name))
-            continue;
-        const char *target = slot_target(link->arena, *name);
-        const HostObject *host = host_types_find(&link->host, target);
-        link->plan.flags |= TABLE_GPU_READS_TYPES;
-        vec_push(link->arena, &module->slots,
-                 (TableSlot){*name, plan_object(&link->plan, host ? host->symbol : target,
-                                                host ? host->size : 0)});
-    }
+    vec_each (name, &result->slots)
+        plan_slot(&link->plan, module, *name, &link->host);
     vec_each (variable, &result->managed)
-        if (!lists_variable(module, variable->name))
-            vec_push(link->arena, &module->managed, *variable);
+        add_managed(link, module, *variable);
 }
 
 bool cuda_link(Link *link) {
@@ -141,7 +129,7 @@ bool cuda_link(Link *link) {
             continue;
         if (!device_stage_run(link->arena, link->scratch, &job, &result, link->diag))
             return false;
-        if (!assemble_into_fatbin(&assembler, result.code, &fatbin, link->diag))
+        if (!assemble_into_fatbin(&assembler, result.code, *arch, &fatbin, link->diag))
             return fail_in(link->diag, link->line.output);
         plan_module(link, &result, &module);
     }
@@ -150,8 +138,8 @@ bool cuda_link(Link *link) {
                     "%s: its CUDA objects have no GPU in common; compile them for the "
                     "same --offload-arch",
                     link->line.output);
-    module.wrapper_symbol = head_add_fatbin(link, fatbin_write(link->arena, &fatbin));
+    module.wrapper_symbol = head_add_fatbin(link, fatbin_write(link->arena, &fatbin)).wrapper_symbol;
     vec_push(link->arena, &link->plan.modules, module);
     link->plan.uses_cudart = true;
-    return true;
+    return stale_copies_report(link, &module);
 }

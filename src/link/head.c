@@ -5,12 +5,6 @@
 #include "link/steps.h"
 #include "share/table.h"
 
-enum {
-    REGISTER_PRIORITY = 0,
-    START_PRIORITY = 1,
-    AFTER_OPENMP_PRIORITY = 102, // libomptarget gets its images at 101
-};
-
 static uint32_t define(Object *head, const char *name, size_t section) {
     return object_add_symbol(head,
                              (ObjectSymbol){.name = name,
@@ -25,27 +19,38 @@ static size_t add_data(Object *head, const char *name, uint64_t flags, Bytes byt
     return section;
 }
 
-const char *head_add_fatbin(Link *link, Bytes fatbin) {
+HeadFatbin head_add_fatbin(Link *link, Bytes fatbin) {
     Object *head = link->head;
-    uint32_t container =
-        define(head, "fatweld_rt_fatbin", add_data(head, FATBIN_SECTION, 0, fatbin));
+    unsigned number = link->symbols_made++;
+    HeadFatbin added = {arena_printf(link->arena, "fatweld_rt_fatbin_%u", number),
+                        arena_printf(link->arena, "fatweld_rt_wrapper_%u", number)};
+    uint32_t container = define(head, added.container_symbol, add_data(head, FATBIN_SECTION, 0, fatbin));
     FatbinWrapper wrapper = {.magic = FATBIN_WRAPPER_MAGIC, .version = 1};
     size_t section = add_data(head, FATBIN_WRAPPER_SECTION, SHF_WRITE,
                               (Bytes){(const uint8_t *)&wrapper, sizeof wrapper});
     object_add_relocation(head, section, offsetof(FatbinWrapper, container), HOST_RELOCATION_WORD,
                           container, 0);
-    const char *symbol = "fatweld_rt_fatbin_wrapper";
-    define(head, symbol, section);
-    return symbol;
+    define(head, added.wrapper_symbol, section);
+    return added;
 }
 
-static void add_constructor(Link *link, const char *function, unsigned priority) {
-    size_t section =
-        object_add_section(link->head, arena_printf(link->arena, ".init_array.%05u", priority),
-                           SHT_INIT_ARRAY, SHF_ALLOC | SHF_WRITE, 8);
-    buffer_add_zeros(object_section_contents(link->head, section), sizeof(void *));
-    uint32_t symbol = object_add_symbol(link->head, (ObjectSymbol){function, .is_hidden = true});
-    object_add_relocation(link->head, section, 0, HOST_RELOCATION_WORD, symbol, 0);
+static void add_constructor(Object *object, const char *function, const char *section_name) {
+    size_t section = object_add_section(object, section_name, SHT_INIT_ARRAY, SHF_ALLOC | SHF_WRITE, 8);
+    buffer_add_zeros(object_section_contents(object, section), sizeof(void *));
+    uint32_t symbol = object_add_symbol(object, (ObjectSymbol){function, .is_hidden = true});
+    object_add_relocation(object, section, 0, HOST_RELOCATION_WORD, symbol, 0);
+}
+
+// Activation comes as soon as every unit has registered.
+static void add_start_constructor(Link *link) {
+    bool has_other_owner = false;
+    vec_each (module, &link->plan.modules)
+        has_other_owner |= module->owners_symbol != NULL;
+    if (has_other_owner) // nvcc's constructors have no priority
+        add_constructor(link->tail, "fatweld_rt_start", ".init_array");
+    else // libomptarget gets its images at priority 101
+        add_constructor(link->head, "fatweld_rt_start",
+                        link->has_openmp_image ? ".init_array.00102" : ".init_array.00001");
 }
 
 static void add_note(Object *head, uint32_t table_symbol) {
@@ -67,18 +72,25 @@ static ObjectSymbol reference_for(const TablePointer *pointer) {
                           .is_hidden = kind == POINTER_TO_BOUND || kind == POINTER_TO_OWN};
 }
 
+static void add_pointers(Object *head, size_t section, const TableLayout *layout) {
+    vec_each (pointer, &layout->pointers)
+        object_add_relocation(head, section, pointer->offset, HOST_RELOCATION_WORD,
+                              object_add_symbol(head, reference_for(pointer)), (int64_t)pointer->addend);
+}
+
 void head_add_table(Link *link) {
     Object *head = link->head;
-    TableLayout table = table_lay_out(link->arena, &link->plan);
+    TableLayout table, entries;
+    table_lay_out(link->arena, &link->plan, &table, &entries);
     size_t section = add_data(head, ".data.rel.ro", SHF_WRITE, buffer_bytes(&table.bytes));
     add_note(head, define(head, TABLE_SYMBOL, section));
-    vec_each (pointer, &table.pointers)
-        object_add_relocation(head, section, pointer->offset, HOST_RELOCATION_WORD,
-                              object_add_symbol(head, reference_for(pointer)),
-                              (int64_t)pointer->addend);
-
-    add_constructor(link, "fatweld_rt_register", REGISTER_PRIORITY);
+    add_pointers(head, section, &table);
+    if (entries.bytes.size) {
+        section = add_data(head, OFFLOAD_ENTRIES_SECTION, SHF_WRITE, buffer_bytes(&entries.bytes));
+        object_retain_section(head, section);
+        add_pointers(head, section, &entries);
+    }
+    add_constructor(head, "fatweld_rt_register", ".init_array.00000");
     if (plan_needs_activation(&link->plan))
-        add_constructor(link, "fatweld_rt_start",
-                        link->has_openmp_image ? AFTER_OPENMP_PRIORITY : START_PRIORITY);
+        add_start_constructor(link);
 }

@@ -101,11 +101,18 @@ bool inputs_read_symbols(Arena *arena, Inputs *inputs, Diag *diag) {
 bool unit_has_finished_code(const Unit *unit) {
     vec_each (section, &unit->elf.sections)
         if ((section->header.sh_flags & SHF_ALLOC) &&
-            (text_equal(section->name, OFFLOAD_SECTION) ||
-             text_equal(section->name, FATBIN_SECTION) ||
-             text_equal(section->name, FATBIN_RELOCATABLE_SECTION)))
+            (text_equal(section->name, OFFLOAD_SECTION) || fatbin_is_section(section->name)))
             return true;
-    return false;
+    return unit_may_hold_loose_fatbin(unit);
+}
+
+bool unit_may_hold_loose_fatbin(const Unit *unit) {
+    return bytes_contain(unit_symbol_names(unit), "_FortranACUFRegisterModule");
+}
+
+Bytes unit_symbol_bytes(const ElfSymbol *symbol) {
+    Reader section = {.bytes = symbol->section ? symbol->section->bytes : (Bytes){0}};
+    return read_slice(&section, symbol->raw.st_value, symbol->raw.st_size);
 }
 
 const ElfSection *unit_unlinked_code(const Unit *unit) {

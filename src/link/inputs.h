@@ -37,6 +37,9 @@ bool inputs_open(Arena *arena, const LinkLine *line, Inputs *inputs, Diag *diag)
 bool inputs_read_symbols(Arena *arena, Inputs *inputs, Diag *diag);
 
 bool unit_has_finished_code(const Unit *unit);
+// CUDA Fortran keeps its fatbin among ordinary constants.
+bool unit_may_hold_loose_fatbin(const Unit *unit);
+Bytes unit_symbol_bytes(const ElfSymbol *symbol);
 // The section of device code that no device link has taken yet, or null. Linkers drop it.
 const ElfSection *unit_unlinked_code(const Unit *unit);
 bool unit_imports(const Unit *unit, const char *symbol);

@@ -9,7 +9,8 @@
 
 // The functions that users' programs may call (include/fatweld).
 static bool calls_runtime(const Unit *unit) {
-    return bytes_contain(unit_symbol_names(unit), "fatweld_activate");
+    Bytes names = unit_symbol_names(unit);
+    return bytes_contain(names, "fatweld_activate") || bytes_contain(names, "fatweld_managed_address");
 }
 
 static bool any_unit(const Units *units, bool (*test)(const Unit *unit)) {
@@ -63,23 +64,25 @@ static bool weld(Link *link, int *status) {
     inputs_drop_edits(&link->inputs);
     link->plan = (Plan){.arena = link->arena};
     link->head = object_new(link->arena, HOST_MACHINE);
+    link->tail = object_new(link->arena, HOST_MACHINE);
     LinkerRun run = {0};
     if (shares_types(link)) {
         type_section_arrange(link);
         if (link->line.options.share == SHARE_ALL &&
             !any_unit(&link->taken, unit_has_finished_code))
             link->plan.flags |= TABLE_GPU_READS_TYPES; // for the kernels of other files
-        if (!images_plan(link) ||
-            !add_object(link, type_section_padding(link), "fatweld-tail.o", &run.after))
+        if (!offload_images_plan(link) || !fatbins_plan(link, &run))
             return false;
     }
     if (link->cuda_units.count && !cuda_link(link))
         return false;
     retain_offload_entries(link);
     activation_plan(link, &run);
+    vec_each (name, &link->plan.intercepted)
+        vec_push(link->arena, &run.before, arena_printf(link->arena, "--wrap=%s", *name));
     head_add_table(link);
     vec_push(link->arena, &run.before, process_own_file(link->arena, "lib/fatweld/runtime.o"));
-    return add_object(link, link->head, "fatweld-head.o", &run.before) &&
+    return add_object(link, link->head, "fatweld-head.o", &run.before) && add_object(link, link->tail, "fatweld-tail.o", &run.after) &&
            linker_run(link, &run, status);
 }
 
@@ -136,6 +139,11 @@ static bool run(Link *link, const Strings *args, int *status) {
         return true;
     if (!cuda_find_units(link))
         return false;
+    const DeviceOptions *options = &link->line.options;
+    if (link->line.had_own_options && !link->cuda_units.count &&
+        (options->managed.count || options->grid_constants.count))
+        warn(link->diag, "%s: managed and grid-constant have no effect, as no object holds CUDA "
+                         "bitcode; compile with clang -fgpu-rdc -foffload-lto", link->line.output);
     bool wants_sharing = *mode == SHARE_ALL ||
                          (*mode == SHARE_AUTO && (link->cuda_units.count ||
                                                   any_unit(&link->taken, unit_has_finished_code)));

@@ -27,6 +27,8 @@ typedef struct {
     Plan plan;
     bool has_openmp_image;
     Object *head; // goes first on the line: the table, and any fatbin that we build
+    Object *tail; // goes last: what must follow all the user's sections
+    unsigned symbols_made;
 } Link;
 
 // linker.c: the real linker.
@@ -47,24 +49,34 @@ void type_section_find_host_types(Link *link);
 // Why the type info cannot all be moved, or null if it can.
 const char *type_section_obstacle(const Link *link);
 void type_section_arrange(Link *link);
-// Goes last on the line, to end the section on a page boundary.
-Object *type_section_padding(Link *link);
 // Reads the output. Sets obstacle if the section did not come out whole.
 bool type_section_check(Link *link, const char **obstacle);
 
-// images.c: plans the binding of finished images.
-bool images_plan(Link *link);
+// binding.c. The image lives in the given arena.
+bool binding_is_possible(Bytes code);
+bool binding_plan(Link *link, Arena *arena, Bytes code, const char *place, Image *image, PlanImage *planned);
+// Gives a place in a unit a symbol, by which the table can point there.
+const char *binding_name_place(Link *link, Unit *unit, const ElfSection *section, uint64_t offset);
+
+// offload_images.c and fatbins.c: the finished device code in the link's objects.
+bool offload_images_plan(Link *link);
+bool fatbins_plan(Link *link, LinkerRun *run);
 
 // cuda.c: links CUDA bitcode into a fatbin.
 bool cuda_find_units(Link *link);
 bool cuda_link(Link *link);
+
+// stale_copies.c
+bool stale_copies_report(Link *link, const PlanModule *module);
 
 // activation.c
 bool activation_cares_about(const Unit *unit);
 // Chooses when to activate, and adds what that needs to the linker's arguments.
 void activation_plan(Link *link, LinkerRun *run);
 
-// head.c: writes the plan into the head object.
+// head.c: writes the plan into the head and tail objects.
 void head_add_table(Link *link);
-// Returns the wrapper's symbol.
-const char *head_add_fatbin(Link *link, Bytes fatbin);
+typedef struct {
+    const char *container_symbol, *wrapper_symbol;
+} HeadFatbin;
+HeadFatbin head_add_fatbin(Link *link, Bytes fatbin);

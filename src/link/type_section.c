@@ -57,14 +57,9 @@ void type_section_arrange(Link *link) {
             header->sh_flags |= SHF_WRITE; // not every GPU can register read-only pages
             header->sh_entsize = 0;
         }
-}
-
-// Its alignment becomes the whole section's, and its place aligns the end.
-Object *type_section_padding(Link *link) {
-    Object *object = object_new(link->arena, HOST_MACHINE);
-    object_retain_section(object, object_add_section(object, TYPE_INFO_SECTION, SHT_PROGBITS,
-                                                     SHF_ALLOC | SHF_WRITE, HOST_PAGE_SIZE));
-    return object;
+    // An empty last piece: its alignment becomes the whole section's, and its place aligns the end.
+    object_retain_section(link->tail, object_add_section(link->tail, TYPE_INFO_SECTION, SHT_PROGBITS,
+                                                         SHF_ALLOC | SHF_WRITE, HOST_PAGE_SIZE));
 }
 
 static const char *find_flaw(Arena *arena, const ElfFile *output, const ElfSymbols *symbols) {

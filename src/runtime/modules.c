@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    OFFLOAD_CUDA = 2,
     ENTRY_KIND_MASK = 0x7, // 0 for a plain variable
     ENTRY_EXTERN = 0x8,
     ENTRY_CONSTANT = 0x10,
@@ -19,9 +18,11 @@ typedef struct {
 
 static Module **modules; // in the table's order; null where not registered
 
-static bool is_managed(const TableModule *module, const char *name) {
-    table_each(variable, module->managed) if (strcmp(variable->name, name) == 0) return true;
-    return false;
+static const TableVariable *find_managed(const TableModule *module, const char *name) {
+    table_each (variable, module->managed)
+        if (strcmp(variable->name, name) == 0)
+            return variable;
+    return NULL;
 }
 
 static void register_entry(void **handle, const OffloadEntry *entry) {
@@ -44,30 +45,40 @@ static void register_managed(Module *module, size_t cell, const char *name, size
                                                  name, 0, size, 0, 0);
 }
 
-static Module *register_module(const TableModule *listed) {
-    Module *module =
-        calloc(1, sizeof *module + (listed->slots.count + listed->managed.count) * sizeof(void *));
+static size_t number_of(const TableModule *listed) {
+    return (size_t)(listed - fatweld_rt_table.modules.items);
+}
+
+static void register_cells(const TableModule *listed, void **handle) {
+    size_t count = listed->slots.count + listed->managed.count, cell = 0;
+    Module *module = calloc(1, sizeof *module + count * sizeof(void *));
+    modules[number_of(listed)] = module;
     if (!module)
-        return NULL;
-    module->handle = TABLE_FUNCTION(__cudaRegisterFatBinary)(listed->wrapper);
-    for (const OffloadEntry *entry = listed->entries; entry != listed->entries_end; entry++)
-        if (entry->offload_kind == OFFLOAD_CUDA && !is_managed(listed, entry->name))
-            register_entry(module->handle, entry);
-    size_t cell = 0;
-    table_each(slot, listed->slots) register_managed(module, cell++, slot->name, sizeof(void *));
-    table_each(variable, listed->managed)
+        return;
+    module->handle = handle;
+    table_each (slot, listed->slots)
+        register_managed(module, cell++, slot->name, sizeof(void *));
+    table_each (variable, listed->managed)
         register_managed(module, cell++, variable->name, variable->size);
-    TABLE_FUNCTION(__cudaRegisterFatBinaryEnd)(module->handle);
     fatweld_rt_log("registered a fatbin with %zu slots", (size_t)listed->slots.count);
-    return module;
+}
+
+static void register_own(const TableModule *listed) {
+    void **handle = TABLE_FUNCTION(__cudaRegisterFatBinary)(listed->wrapper);
+    for (const OffloadEntry *entry = listed->entries; entry != listed->entries_end; entry++)
+        if (entry->offload_kind == OFFLOAD_ENTRY_CUDA && !find_managed(listed, entry->name))
+            register_entry(handle, entry);
+    register_cells(listed, handle);
+    TABLE_FUNCTION(__cudaRegisterFatBinaryEnd)(handle);
 }
 
 static void unregister_modules(void *unused) {
     (void)unused;
-    for (size_t i = 0; i < fatweld_rt_table.modules.count; i++) {
-        if (modules[i] && TABLE_FUNCTION(__cudaUnregisterFatBinary))
-            TABLE_FUNCTION(__cudaUnregisterFatBinary)(modules[i]->handle);
-        free(modules[i]);
+    table_each (listed, fatweld_rt_table.modules) {
+        Module *module = modules[number_of(listed)];
+        if (module && !listed->owners_container && TABLE_FUNCTION(__cudaUnregisterFatBinary))
+            TABLE_FUNCTION(__cudaUnregisterFatBinary)(module->handle);
+        free(module);
     }
     free((void *)modules);
     modules = NULL;
@@ -75,12 +86,27 @@ static void unregister_modules(void *unused) {
 
 void fatweld_rt_register_modules(void) {
     size_t count = fatweld_rt_table.modules.count;
-    if (!count || !TABLE_FUNCTION(__cudaRegisterFatBinary) ||
-        !(modules = (Module **)calloc(count, sizeof(Module *))))
+    modules = count ? (Module **)calloc(count, sizeof(Module *)) : NULL;
+    if (!modules)
         return;
-    for (size_t i = 0; i < count; i++)
-        modules[i] = register_module(&fatweld_rt_table.modules.items[i]);
+    table_each (listed, fatweld_rt_table.modules)
+        if (!listed->owners_container && TABLE_FUNCTION(__cudaRegisterFatBinary))
+            register_own(listed);
     fatweld_rt_at_unload(unregister_modules);
+}
+
+const TableModule *fatweld_rt_find_module(const void *container) {
+    table_each (listed, fatweld_rt_table.modules)
+        if (listed->owners_container == container)
+            return listed;
+    return NULL;
+}
+
+void fatweld_rt_adopt_module(const TableModule *listed, void **handle) {
+    if (!modules || modules[number_of(listed)])
+        return;
+    register_cells(listed, handle);
+    fatweld_rt_await_launch(); // an earlier constructor may have launched already
 }
 
 static bool load_module(const Module *module) {
@@ -97,8 +123,6 @@ static void fill_slot(const TableSlot *slot, const void **place) {
         fatweld_rt_log("cudart gave %s no storage", slot->name);
         return;
     }
-    // Some GPUs forbid the host to touch managed memory while a kernel runs,
-    // but a slot is touched only before the first launch or when the program asks.
     *place = fatweld_rt_table.objects.items[slot->object].address;
     fatweld_rt_log("set %s to %p", slot->name, *place);
 }
@@ -117,4 +141,19 @@ bool fatweld_rt_fill_slots(void) {
             fill_slot(&listed->slots.items[slot], (const void **)modules[i]->cells[slot]);
     }
     return all_loaded;
+}
+
+void *fatweld_rt_managed_address(const void *host_copy, bool *is_known) {
+    table_each (listed, fatweld_rt_table.modules)
+        for (const OffloadEntry *entry = listed->entries; entry != listed->entries_end; entry++) {
+            const TableVariable *variable =
+                entry->address == host_copy ? find_managed(listed, entry->name) : NULL;
+            Module *module = modules ? modules[number_of(listed)] : NULL;
+            *is_known |= variable != NULL;
+            if (!variable || !module)
+                continue;
+            void **cell = &module->cells[listed->slots.count + (size_t)(variable - listed->managed.items)];
+            return *cell || load_module(module) ? *cell : NULL;
+        }
+    return NULL;
 }

@@ -18,7 +18,7 @@ static size_t own_page_count(void) {
 static void unregister_own(void *unused) {
     (void)unused;
     Cuda cuda;
-    if (fatweld_rt_cuda_open(&cuda)) {
+    if (starts_range && fatweld_rt_cuda_open(&cuda)) {
         for (size_t i = 0; i < own_page_count() && cuda.unregister_pages; i++)
             if (starts_range[i] && cuda.unregister_pages((char *)fatweld_rt_table.types +
                                                          i * fatweld_rt_page_size()) != CUDA_OK)
@@ -44,8 +44,10 @@ static int register_own_pages(const Cuda *cuda, size_t first, size_t count) {
     int result = register_range(cuda, fatweld_rt_table.types + first * page, count * page, 0);
     if (result != CUDA_OK)
         return result;
-    if (!starts_range && (starts_range = calloc(own_page_count(), sizeof *starts_range)))
+    if (!starts_range) {
+        starts_range = calloc(own_page_count(), sizeof *starts_range);
         fatweld_rt_at_unload(unregister_own);
+    }
     if (starts_range)
         starts_range[first] = true;
     return CUDA_OK;

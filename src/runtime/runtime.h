@@ -23,6 +23,7 @@ void fatweld_rt_register(void);
 void fatweld_rt_start(void);
 int fatweld_rt_on_event(TableEvent event);
 void fatweld_rt_before_launch(void);
+void fatweld_rt_await_launch(void);
 // Runs the function at exit, or when this library is closed.
 void fatweld_rt_at_unload(void (*function)(void *unused));
 
@@ -34,7 +35,15 @@ void fatweld_rt_bind(const TableImage *image);
 
 // modules.c
 void fatweld_rt_register_modules(void);
+// For another owner's fatbin: finds it by its container, and later adds our part to its handle.
+const TableModule *fatweld_rt_find_module(const void *container);
+void fatweld_rt_adopt_module(const TableModule *listed, void **handle);
 bool fatweld_rt_fill_slots(void);
+// Loads the variable's module if need be. Null if there is no GPU.
+void *fatweld_rt_managed_address(const void *host_copy, bool *is_known);
+
+// openmp.c
+void fatweld_rt_fill_openmp_cells(void);
 
 // pages.c. False if the GPU cannot read the type info.
 bool fatweld_rt_register_pages(void);

@@ -11,21 +11,53 @@
 extern void *__dso_handle __attribute__((weak, visibility("hidden")));
 extern int __cxa_atexit(void (*function)(void *), void *argument, void *dso);
 
+typedef enum {
+    AT_LOAD,
+    AT_LAUNCH,
+    ON_REQUEST,
+} When;
+
 static pthread_mutex_t activation_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool waits_for_launch;
-static bool is_manual;
+static When when;
 
 // A destructor would run too late, after cudart has shut down.
 void fatweld_rt_at_unload(void (*function)(void *unused)) {
     __cxa_atexit(function, NULL, (void *)&__dso_handle);
 }
 
+static When when_to_activate(void) {
+    const char *setting = getenv("FATWELD_ACTIVATE");
+    if (setting && strcmp(setting, "manual") == 0)
+        return ON_REQUEST;
+    if (setting && strcmp(setting, "load") == 0)
+        return AT_LOAD;
+    if (setting && *setting)
+        fatweld_rt_warn("FATWELD_ACTIVATE=%s is ignored; use load or manual", setting);
+    return fatweld_rt_table.flags & TABLE_WAITS_FOR_LAUNCH ? AT_LAUNCH : AT_LOAD;
+}
+
+void fatweld_rt_await_launch(void) {
+    waits_for_launch = when != ON_REQUEST;
+}
+
 void fatweld_rt_register(void) {
-    table_each(image, fatweld_rt_table.images) fatweld_rt_bind(image);
+    when = when_to_activate();
+    fatweld_rt_await_launch();
+    const char *binding = getenv("FATWELD_BIND");
+    table_each (image, fatweld_rt_table.images)
+        if (!binding || strcmp(binding, "0") != 0)
+            fatweld_rt_bind(image);
     fatweld_rt_register_modules();
 }
 
+void fatweld_rt_start(void) {
+    if (when == AT_LOAD)
+        fatweld_rt_on_event(TABLE_EVENT_ACTIVATE);
+}
+
 static bool activate(void) {
+    fatweld_rt_fill_openmp_cells();
     if (!(fatweld_rt_table.flags & TABLE_GPU_READS_TYPES))
         return true;
     int outer_mode = fatweld_rt_cuda_capture_mode(CUDA_CAPTURE_RELAXED);
@@ -39,7 +71,7 @@ int fatweld_rt_on_event(TableEvent event) {
     bool is_ready = true;
     pthread_mutex_lock(&activation_lock);
     if (event == TABLE_EVENT_DEVICE_RESET) {
-        waits_for_launch = !is_manual;
+        fatweld_rt_await_launch();
     } else if (event == TABLE_EVENT_ACTIVATE || waits_for_launch) {
         is_ready = activate();
         waits_for_launch = false;
@@ -53,19 +85,4 @@ void fatweld_rt_before_launch(void) {
         return;
     fatweld_rt_broadcast(TABLE_EVENT_FIRST_LAUNCH);
     fatweld_rt_on_event(TABLE_EVENT_FIRST_LAUNCH); // in case a linker script dropped our note
-}
-
-void fatweld_rt_start(void) {
-    const char *when = getenv("FATWELD_ACTIVATE");
-    when = when ? when : "";
-    is_manual = strcmp(when, "manual") == 0;
-    if (is_manual)
-        return;
-    bool at_load = strcmp(when, "load") == 0;
-    if (!at_load && *when)
-        fatweld_rt_warn("FATWELD_ACTIVATE=%s is ignored; use load or manual", when);
-    if (!at_load && (fatweld_rt_table.flags & TABLE_WAITS_FOR_LAUNCH))
-        waits_for_launch = true;
-    else
-        fatweld_rt_on_event(TABLE_EVENT_ACTIVATE);
 }

@@ -22,3 +22,10 @@ void graph_refer(Graph *graph, Node *from, Node *to) {
     vec_push(graph->arena, &from->references, to);
     vec_push(graph->arena, &to->referrers, from);
 }
+
+void graph_refer_at(Graph *graph, Node *from, uint64_t offset, Node *to) {
+    if (from->type_info == TYPE_INFO_BINDINGS && to->kind != NODE_DATA &&
+        offset / BINDING_SIZE < BINDING_LIMIT)
+        from->bindings_present |= (uint64_t)1 << (offset / BINDING_SIZE);
+    graph_refer(graph, from, to);
+}

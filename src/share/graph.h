@@ -18,6 +18,7 @@ typedef enum {
     PRIVACY_NO_HOST_COPY,
     PRIVACY_FIXED,    // some use of its address cannot be changed
     PRIVACY_DISPATCH, // device code might call a host procedure through it
+    PRIVACY_NO_DEVICE_PROCEDURE, // a translated call might find nothing to translate to
     PRIVACY_RELATED,  // it is tied to a type that has no host copy
 } PrivacyCause;
 
@@ -37,11 +38,14 @@ struct Node {
     uint64_t size;
     Nodes references, referrers;
     bool calls_indirectly;
+    uint64_t bindings_present; // of a binding table: a bit for each entry that names a procedure
     const char *fixed_because; // if some use of this node's address cannot be changed
 
     // Set by privacy_decide.
     bool is_used;    // type info that something other than type info leads to
     bool is_reached; // from a kernel
+    const Node *reached_from;
+    bool is_translatable; // a procedure that translators can find
     Privacy privacy;
     const HostObject *host;
 };
@@ -57,3 +61,5 @@ typedef struct {
 Node *graph_add(Graph *graph, const char *name, NodeKind kind, uint64_t size);
 Node *graph_find(const Graph *graph, const char *name);
 void graph_refer(Graph *graph, Node *from, Node *to);
+// For data, where the reference's offset in it is known.
+void graph_refer_at(Graph *graph, Node *from, uint64_t offset, Node *to);

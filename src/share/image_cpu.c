@@ -160,18 +160,19 @@ static void scan_relocation(Scan *scan, const ElfRelocation *relocation, const E
     const Region *place = region_at(scan, relocation->offset);
     if (!place || !stores_address(relocation->type))
         return;
-    if (relocation->offset == address_of(place) &&
+    uint64_t offset = relocation->offset - address_of(place);
+    if (offset == 0 &&
         map_get_pointer(&scan->taken_by_lea, place->node))
         cancel_relocation(scan, place->node, relocation);
     if (relocation->symbol && !symbol->section) {
-        graph_refer(graph, place->node, regions_external(graph, symbol));
+        graph_refer_at(graph, place->node, offset, regions_external(graph, symbol));
         return;
     }
     uint64_t address = symbol->raw.st_value + (uint64_t)relocation->addend;
     const Region *target = region_at(scan, address);
     if (!target)
         return;
-    graph_refer(graph, place->node, target->node);
+    graph_refer_at(graph, place->node, offset, target->node);
     if (target->node->type_info == TYPE_INFO_DESCRIPTOR && address == address_of(target)) {
         add_site(scan, target->node, TABLE_WRITE_ADDRESS, file_offset(place, relocation->offset),
                  0);

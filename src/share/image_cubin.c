@@ -12,10 +12,10 @@ static void add_sites(Image *image, const CubinRelocation *relocation, Node *des
                                            [CUBIN_FIELD_HIGH_HALF] = TABLE_WRITE_HIGH_HALF};
     if (relocation->field == CUBIN_FIELD_IN_SECOND_COPY) {
         descriptor->fixed_because = "the cubin holds a second copy of its code, which cannot be "
-                                    "bound; give fatweld the bitcode instead";
+                                    "bound; compile every unit through fatweld compile";
     } else if (relocation->field == CUBIN_FIELD_UNKNOWN) {
         descriptor->fixed_because = "the cubin uses a kind of relocation that cannot be bound; "
-                                    "give fatweld the bitcode instead";
+                                    "compile every unit through fatweld compile";
     } else {
         Arena *arena = image->graph.arena;
         vec_push(arena, &image->sites,
@@ -55,7 +55,7 @@ static void add_relocation(Image *image, const Cubin *cubin, const Regions *regi
     const Region *place =
         regions_find(regions, first_copy(cubin, relocation->section), relocation->offset);
     if (place)
-        graph_refer(&image->graph, place->node, target);
+        graph_refer_at(&image->graph, place->node, relocation->offset - place->start, target);
     if (target->type_info == TYPE_INFO_DESCRIPTOR)
         add_sites(image, relocation, target, addend);
 }

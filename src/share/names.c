@@ -7,6 +7,8 @@
 #include <xxhash.h>
 
 #define SLOT_INFIX "Xhostaddr"
+#define PIN_SUFFIX "Xdevaddr"
+#define TRANSLATOR_PREFIX "__fatweld_callee_"
 #define HEX_DIGITS "0123456789abcdef"
 
 typedef struct {
@@ -86,6 +88,25 @@ const char *slot_target(Arena *arena, const char *name) {
     NameParts parts;
     const char *suffix = find_slot_suffix(split(name, &parts) ? parts.rest : name);
     return suffix ? arena_strndup(arena, name, (size_t)(suffix - name)) : NULL;
+}
+
+const char *pin_name(Arena *arena, const char *procedure) {
+    return arena_printf(arena, "%s" PIN_SUFFIX, procedure);
+}
+
+const char *pin_target(Arena *arena, const char *name) {
+    return text_ends_with(name, PIN_SUFFIX) && type_info_kind(name) == TYPE_INFO_NONE
+               ? arena_strndup(arena, name, strlen(name) - strlen(PIN_SUFFIX))
+               : NULL;
+}
+
+const char *translator_name(Arena *arena, unsigned binding) {
+    return arena_printf(arena, TRANSLATOR_PREFIX "%u", binding);
+}
+
+bool translator_binding(const char *name, unsigned *binding) {
+    const char *number = text_after(name, TRANSLATOR_PREFIX);
+    return number && text_to_unsigned(number, binding);
 }
 
 // Leaves out what compilers derive from a source file's path or inode.

@@ -33,5 +33,23 @@ const char *slot_name(Arena *arena, const char *symbol, const char *unit_tag);
 // The symbol that a slot stands for, or null if the name is not a slot's.
 const char *slot_target(Arena *arena, const char *name);
 
+// Under OpenMP, a unit pins each procedure that a binding table may name: a global holds its
+// device address, which keeps it through the device link and lets the host ask for it.
+const char *pin_name(Arena *arena, const char *procedure);
+const char *pin_target(Arena *arena, const char *name); // null if the name is not a pin's
+
+// The device's pointer to the pairs of host and device procedures, which the runtime fills in.
+#define PROCEDURE_TABLE_SYMBOL "__fatweld_procedures"
+
+// An indirect call passes its callee through a translator. There is one for each binding number,
+// so that a finished image still shows which bindings it calls.
+enum {
+    BINDING_SIZE = 32,
+    BINDING_LIMIT = 64,
+    BINDING_UNKNOWN = BINDING_LIMIT,
+};
+const char *translator_name(Arena *arena, unsigned binding);
+bool translator_binding(const char *name, unsigned *binding);
+
 // Tells units and libraries apart, and stays the same from one build to the next.
 const char *unit_tag(Arena *arena, const Strings *symbols, const char *output_name);

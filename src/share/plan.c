@@ -18,6 +18,23 @@ void plan_readable(Plan *plan, const HostObject *object) {
         plan_object(plan, object->symbol, object->size);
 }
 
+void plan_readable_types(Plan *plan, const Graph *graph) {
+    vec_each (node, &graph->nodes)
+        if ((*node)->host && !(*node)->privacy.cause)
+            plan_readable(plan, (*node)->host);
+}
+
+void plan_slot(Plan *plan, PlanModule *module, const char *name, const HostTypes *host) {
+    vec_each (slot, &module->slots)
+        if (text_equal(slot->name, name))
+            return;
+    const char *target = slot_target(plan->arena, name);
+    const HostObject *type = host_types_find(host, target);
+    uint32_t object = type ? plan_object(plan, type->symbol, type->size) : plan_object(plan, target, 0);
+    vec_push(plan->arena, &module->slots, (TableSlot){arena_printf(plan->arena, "%s", name), object});
+    plan->flags |= TABLE_GPU_READS_TYPES;
+}
+
 static int compare_falling(const void *left, const void *right) {
     const TableEdit *a = left, *b = right;
     return a->offset != b->offset ? ORDER(b->offset, a->offset) : ORDER(a->object, b->object);
@@ -52,6 +69,10 @@ bool plan_edits(Plan *plan, const Image *image, PlanImage *planned, Diag *diag) 
     return true;
 }
 
+bool plan_has_openmp_cells(const Plan *plan) {
+    return plan->openmp_slots.count || plan->openmp_pins.count;
+}
+
 bool plan_needs_activation(const Plan *plan) {
-    return plan->flags & TABLE_GPU_READS_TYPES;
+    return (plan->flags & TABLE_GPU_READS_TYPES) || plan_has_openmp_cells(plan);
 }

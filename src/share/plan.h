@@ -17,10 +17,18 @@ typedef struct {
 } PlanImage;
 
 typedef struct {
-    const char *wrapper_symbol;
+    const char *owners_symbol; // of another owner's container, or null
+    const char *wrapper_symbol; // or null
     VEC(TableSlot) slots;
     VEC(TableVariable) managed;
 } PlanModule;
+
+// A slot or a pin, by its name on the device, and the host symbol that it stands for.
+typedef struct {
+    const char *name, *symbol;
+} PlanCell;
+
+typedef VEC(PlanCell) PlanCells;
 
 // Starts as {.arena = arena}.
 typedef struct {
@@ -30,8 +38,9 @@ typedef struct {
     Map object_numbers;
     VEC(PlanImage) images;
     VEC(PlanModule) modules;
+    PlanCells openmp_slots, openmp_pins;
     bool uses_cudart;
-    Strings intercepted; // launch calls
+    Strings intercepted; // the functions that the linker wraps for us
 } Plan;
 
 // Lists a host symbol once, and returns its number.
@@ -40,7 +49,14 @@ uint32_t plan_object(Plan *plan, const char *symbol, uint64_t size);
 // Makes this host type info readable from a GPU. The file's own section always is, along with it.
 void plan_readable(Plan *plan, const HostObject *object);
 
+// The same for all that a graph shares.
+void plan_readable_types(Plan *plan, const Graph *graph);
+
+// Adds a slot to a module unless it is there.
+void plan_slot(Plan *plan, PlanModule *module, const char *name, const HostTypes *host);
+
 // Fills in the edits that bind the image's shared descriptors.
 bool plan_edits(Plan *plan, const Image *image, PlanImage *planned, Diag *diag);
 
+bool plan_has_openmp_cells(const Plan *plan);
 bool plan_needs_activation(const Plan *plan);

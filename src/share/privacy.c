@@ -1,11 +1,13 @@
 // Sharing must never make a program worse. Two things could:
 //
-// - The host's type info points at host procedures. If a kernel can call through it, each type
-//   that leads to a procedure stays private.
+// - The host's type info points at host procedures. If a kernel can call through it without
+//   translating the callee, each type that leads to a procedure stays private.
 // - A type must have one address on the device. The host's copy of a type points at the host's
 //   copies of its parent and components, so a private type makes private each type that refers
 //   to it. Where initialisers are kept, the same holds the other way round.
 #include "share/privacy.h"
+
+#include <string.h>
 
 static const char *const mode_names[] = {
     [SHARE_AUTO] = "auto", [SHARE_ALL] = "all", [SHARE_NONE] = "none"};
@@ -53,24 +55,69 @@ static bool unseen_code_may_dispatch(const char *name) {
     return entry ? !text_is_one_of(entry, enquiries) : text_starts_with(name, "_Q");
 }
 
+// A procedure's pin, or its slot, is what lets a translator find it.
+static void mark_translatable(Graph *graph) {
+    vec_each (node, &graph->nodes) {
+        const char *name = pin_target(graph->arena, (*node)->name);
+        name = name ? name : slot_target(graph->arena, (*node)->name);
+        Node *target = name ? graph_find(graph, name) : NULL;
+        if (target && target->kind != NODE_DATA)
+            target->is_translatable = true;
+    }
+}
+
+// fatweld translates all of a function's indirect calls or none.
+static bool note_translated_calls(const Node *function, Decision *decision) {
+    bool translates = false;
+    vec_each (target, &function->references) {
+        unsigned binding;
+        if (!translator_binding((*target)->name, &binding))
+            continue;
+        translates = true;
+        decision->bindings_called |= binding < BINDING_LIMIT ? (uint64_t)1 << binding : 0;
+    }
+    decision->translates_calls |= translates;
+    return translates;
+}
+
+static void reach(Graph *graph, const Node *from, Node *node, Nodes *pending) {
+    if (node->type_info || node->is_reached)
+        return;
+    node->is_reached = true;
+    node->reached_from = from;
+    vec_push(graph->arena, pending, node);
+}
+
 // The walk stops at type info: a procedure there runs only if something dispatches first.
-static const Node *find_dispatcher(Graph *graph) {
+static void walk_from_kernels(Graph *graph, Decision *decision) {
     Nodes pending = {0};
     vec_each (node, &graph->nodes)
         if ((*node)->kind == NODE_KERNEL)
-            vec_push(graph->arena, &pending, *node);
-    for (size_t i = 0; i < pending.count; i++) {
+            reach(graph, NULL, *node, &pending);
+    for (size_t i = 0; i < pending.count && !decision->dispatcher; i++) {
         const Node *node = pending.items[i];
-        if (node->calls_indirectly ||
+        bool is_first_translation = !decision->translates_calls;
+        bool translates = note_translated_calls(node, decision);
+        if ((node->calls_indirectly && !translates) ||
             (node->kind == NODE_EXTERNAL_FUNCTION && unseen_code_may_dispatch(node->name)))
-            return node;
+            decision->dispatcher = node;
         vec_each (target, &node->references)
-            if (!(*target)->type_info && !(*target)->is_reached) {
-                (*target)->is_reached = true;
-                vec_push(graph->arena, &pending, *target);
-            }
+            reach(graph, node, *target, &pending);
+        if (!translates || !is_first_translation)
+            continue;
+        vec_each (procedure, &graph->nodes)
+            if ((*procedure)->is_translatable)
+                reach(graph, node, *procedure, &pending);
     }
-    return NULL;
+}
+
+static bool lacks_device_procedure(const Node *node, const Decision *decision) {
+    vec_each (target, &node->references)
+        if ((*target)->kind != NODE_DATA && !(*target)->is_translatable)
+            return true;
+    uint64_t count = node->type_info == TYPE_INFO_BINDINGS ? node->size / BINDING_SIZE : 0;
+    uint64_t bindings = count < BINDING_LIMIT ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
+    return decision->bindings_called & bindings & ~node->bindings_present;
 }
 
 // The kind of table decides too, because the device's copy omits procedures that the device lacks.
@@ -93,6 +140,8 @@ static Privacy own_privacy(const Node *node, const ShareRules *rules, const Deci
         return (Privacy){PRIVACY_FIXED, node->fixed_because};
     if (decision->dispatcher && leads_out_of_type_info(node))
         return (Privacy){.cause = PRIVACY_DISPATCH};
+    if (decision->translates_calls && lacks_device_procedure(node, decision))
+        return (Privacy){.cause = PRIVACY_NO_DEVICE_PROCEDURE};
     return (Privacy){0};
 }
 
@@ -117,8 +166,9 @@ Decision privacy_decide(Graph *graph, const ShareRules *rules) {
     if (rules->mode == SHARE_NONE)
         return decision;
     mark_used(graph);
+    mark_translatable(graph);
     if (rules->mode == SHARE_AUTO)
-        decision.dispatcher = find_dispatcher(graph);
+        walk_from_kernels(graph, &decision);
 
     Nodes pending = {0};
     vec_each (entry, &graph->nodes) {
@@ -146,6 +196,17 @@ bool privacy_is_shared(const Node *node) {
     return node->type_info == TYPE_INFO_DESCRIPTOR && node->is_used && !node->privacy.cause;
 }
 
+static bool is_in_fortran_runtime(const Node *node) {
+    return text_starts_with(node->name, "_Fortran") || strstr(node->name, "7Fortran7runtime");
+}
+
+// Users know the runtime's entry points better than its insides.
+static const char *dispatcher_name(const Node *node) {
+    while (node->reached_from && is_in_fortran_runtime(node->reached_from))
+        node = node->reached_from;
+    return node->name;
+}
+
 // Null where there is nothing to say: a type that the host lacks cannot cross over.
 static const char *explain(Arena *arena, Privacy privacy, const Decision *decision) {
     switch (privacy.cause) {
@@ -154,9 +215,13 @@ static const char *explain(Arena *arena, Privacy privacy, const Decision *decisi
     case PRIVACY_DISPATCH:
         return arena_printf(arena,
                             "a kernel reaches %s, which could call a host procedure through a "
-                            "shared type; if it never does, pass --share-types=all "
+                            "shared type; %sif it never does, pass --share-types=all "
                             "(-Wl,--fatweld-share-types=all when linking)",
-                            decision->dispatcher->name);
+                            dispatcher_name(decision->dispatcher),
+                            is_in_fortran_runtime(decision->dispatcher) ? "" : "give its source to fatweld compile, or ");
+    case PRIVACY_NO_DEVICE_PROCEDURE:
+        return "a type-bound call on the device could reach a procedure that has no device "
+               "version; declare it target, and compile its unit through fatweld compile";
     case PRIVACY_RELATED:
         return "a related type has no copy on the host; use that type in host code too";
     default:

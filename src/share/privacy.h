@@ -23,6 +23,8 @@ typedef struct {
 typedef struct {
     Nodes shared;           // descriptors
     const Node *dispatcher; // a function that a kernel reaches and that may call through a type
+    bool translates_calls;
+    uint64_t bindings_called; // by those, a bit for each binding number
 } Decision;
 
 Decision privacy_decide(Graph *graph, const ShareRules *rules);

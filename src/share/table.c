@@ -52,11 +52,17 @@ static void lay_out_images(TableLayout *table, const Plan *plan) {
 }
 
 static void lay_out_module(TableLayout *table, uint64_t at, const PlanModule *module) {
-    point(table, at + offsetof(TableModule, wrapper), POINTER_TO_OWN, module->wrapper_symbol, 0);
-    point(table, at + offsetof(TableModule, entries), POINTER_TO_BOUND,
-          "__start_" OFFLOAD_ENTRIES_SECTION, 0);
-    point(table, at + offsetof(TableModule, entries_end), POINTER_TO_BOUND,
-          "__stop_" OFFLOAD_ENTRIES_SECTION, 0);
+    if (module->wrapper_symbol)
+        point(table, at + offsetof(TableModule, wrapper), POINTER_TO_OWN, module->wrapper_symbol, 0);
+    if (module->owners_symbol) {
+        point(table, at + offsetof(TableModule, owners_container), POINTER_TO_OWN,
+              module->owners_symbol, 0);
+    } else {
+        point(table, at + offsetof(TableModule, entries), POINTER_TO_BOUND,
+              "__start_" OFFLOAD_ENTRIES_SECTION, 0);
+        point(table, at + offsetof(TableModule, entries_end), POINTER_TO_BOUND,
+              "__stop_" OFFLOAD_ENTRIES_SECTION, 0);
+    }
     uint64_t item =
         set_array(table, at + offsetof(TableModule, slots), module->slots.count, sizeof(TableSlot));
     vec_each (slot, &module->slots) {
@@ -73,35 +79,60 @@ static void lay_out_module(TableLayout *table, uint64_t at, const PlanModule *mo
     }
 }
 
-#define FUNCTION_NAME(name, ...) [TABLE_FUNCTION_##name] = #name,
+static void add_entry(TableLayout *table, TableLayout *entries, const char *name, uint64_t cell,
+                      uint32_t flags) {
+    OffloadEntry entry = {.version = OFFLOAD_ENTRY_VERSION,
+                          .offload_kind = OFFLOAD_ENTRY_OPENMP,
+                          .flags = flags,
+                          .size = sizeof(TableCell)};
+    uint64_t at = buffer_add(&entries->bytes, &entry, sizeof entry);
+    point(entries, at + offsetof(OffloadEntry, address), POINTER_INTO_TABLE, TABLE_SYMBOL, cell);
+    point(entries, at + offsetof(OffloadEntry, name), POINTER_INTO_TABLE, TABLE_SYMBOL,
+          buffer_add_c_string(&table->bytes, name));
+}
 
-static void lay_out_functions(TableLayout *table, const Plan *plan) {
-    static const char *const cudart[TABLE_FUNCTION_COUNT] = {TABLE_CUDART_FUNCTIONS(FUNCTION_NAME)};
-    static const char *const launch[TABLE_FUNCTION_COUNT] = {
-        TABLE_INTERCEPTED_FUNCTIONS(FUNCTION_NAME)};
-    for (size_t i = 0; i < TABLE_FUNCTION_COUNT; i++) {
-        uint64_t at = offsetof(Table, functions) + i * sizeof(void *);
-        if (cudart[i] && plan->uses_cudart)
-            point(table, at, POINTER_TO_OPTIONAL, cudart[i], 0);
-        else if (launch[i] && strings_contain(&plan->intercepted, launch[i]))
-            point(table, at, POINTER_TO_REQUIRED,
-                  arena_printf(table->bytes.arena, "__real_%s", launch[i]), 0);
+static void lay_out_cells(TableLayout *table, TableLayout *entries, uint64_t array,
+                          const PlanCells *cells, uint32_t flags) {
+    uint64_t at = set_array(table, array, cells->count, sizeof(TableCell));
+    vec_each (cell, cells) {
+        point(table, at, POINTER_TO_OPTIONAL, cell->symbol, 0);
+        add_entry(table, entries, cell->name, at, flags);
+        at += sizeof(TableCell);
     }
 }
 
-TableLayout table_lay_out(Arena *arena, const Plan *plan) {
-    TableLayout table = {.bytes = {.arena = arena}};
+static void lay_out_functions(TableLayout *table, const Plan *plan) {
+    static const char *const names[] = {TABLE_FUNCTIONS(TABLE_FUNCTION_NAME)};
+    static const char *const cudart[] = {TABLE_CUDART_FUNCTIONS(TABLE_FUNCTION_NAME)};
+    static const char *const openmp[] = {TABLE_OPENMP_FUNCTIONS(TABLE_FUNCTION_NAME)};
+    for (size_t i = 0; i < TABLE_FUNCTION_COUNT; i++) {
+        uint64_t at = offsetof(Table, functions) + i * sizeof(void *);
+        if (strings_contain(&plan->intercepted, names[i]))
+            point(table, at, POINTER_TO_REQUIRED,
+                  arena_printf(table->bytes.arena, "__real_%s", names[i]), 0);
+        else if ((plan->uses_cudart && text_is_one_of(names[i], cudart)) ||
+                 (plan_has_openmp_cells(plan) && text_is_one_of(names[i], openmp)))
+            point(table, at, POINTER_TO_OPTIONAL, names[i], 0);
+    }
+}
+
+void table_lay_out(Arena *arena, const Plan *plan, TableLayout *table, TableLayout *entries) {
+    *table = *entries = (TableLayout){.bytes = {.arena = arena}};
     Table header = {.version = TABLE_VERSION, .flags = plan->flags};
-    buffer_add(&table.bytes, &header, sizeof header);
-    point(&table, offsetof(Table, on_event), POINTER_TO_OWN, "fatweld_rt_on_event", 0);
-    point(&table, offsetof(Table, types), POINTER_TO_BOUND, "__start_" TYPE_INFO_SECTION, 0);
-    point(&table, offsetof(Table, types_end), POINTER_TO_BOUND, "__stop_" TYPE_INFO_SECTION, 0);
-    lay_out_objects(&table, plan);
-    lay_out_images(&table, plan);
+    buffer_add(&table->bytes, &header, sizeof header);
+    point(table, offsetof(Table, on_event), POINTER_TO_OWN, "fatweld_rt_on_event", 0);
+    point(table, offsetof(Table, types), POINTER_TO_BOUND, "__start_" TYPE_INFO_SECTION, 0);
+    point(table, offsetof(Table, types_end), POINTER_TO_BOUND, "__stop_" TYPE_INFO_SECTION, 0);
+    lay_out_objects(table, plan);
+    lay_out_images(table, plan);
     uint64_t modules =
-        set_array(&table, offsetof(Table, modules), plan->modules.count, sizeof(TableModule));
+        set_array(table, offsetof(Table, modules), plan->modules.count, sizeof(TableModule));
     for (size_t i = 0; i < plan->modules.count; i++)
-        lay_out_module(&table, modules + i * sizeof(TableModule), &plan->modules.items[i]);
-    lay_out_functions(&table, plan);
-    return table;
+        lay_out_module(table, modules + i * sizeof(TableModule), &plan->modules.items[i]);
+    lay_out_cells(table, entries, offsetof(Table, openmp_slots), &plan->openmp_slots, 0);
+    lay_out_cells(table, entries, offsetof(Table, openmp_pins), &plan->openmp_pins,
+                  OFFLOAD_ENTRY_INDIRECT);
+    if (plan->openmp_pins.count)
+        add_entry(table, entries, PROCEDURE_TABLE_SYMBOL, offsetof(Table, openmp_procedures), 0);
+    lay_out_functions(table, plan);
 }

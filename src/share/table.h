@@ -23,4 +23,5 @@ typedef struct {
     VEC(TablePointer) pointers;
 } TableLayout;
 
-TableLayout table_lay_out(Arena *arena, const Plan *plan);
+// The entries are for section llvm_offload_entries, and may be empty.
+void table_lay_out(Arena *arena, const Plan *plan, TableLayout *table, TableLayout *entries);

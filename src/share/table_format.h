@@ -62,6 +62,10 @@ typedef struct {
     uint64_t object;
 } TableSlot;
 
+// The host copy of a slot or a pin in an OpenMP image, which an offload entry ties to it.
+// It holds the host's address of the descriptor or the procedure.
+typedef const void *TableCell;
+
 typedef struct {
     const char *name;
     uint64_t size;
@@ -86,9 +90,17 @@ typedef struct {
     void *auxiliary;
 } OffloadEntry;
 
-// A fatbin that has slots or managed variables, or that fatweld built.
+enum {
+    OFFLOAD_ENTRY_VERSION = 1,
+    OFFLOAD_ENTRY_OPENMP = 1,
+    OFFLOAD_ENTRY_CUDA = 2,
+    OFFLOAD_ENTRY_INDIRECT = 0x8, // OpenMP: the device global holds a procedure's address
+};
+
+// A fatbin that fatweld built, and registers; or another owner's, which it has edited.
 typedef struct {
-    const FatbinWrapper *wrapper;
+    const void *owners_container; // null if it is ours
+    const FatbinWrapper *wrapper; // null if the owner's container was edited where it lies
     const OffloadEntry *entries, *entries_end;
     TABLE_ARRAY(TableSlot) slots;
     TABLE_ARRAY(TableVariable) managed;
@@ -110,6 +122,14 @@ typedef struct {
     X(cudaThreadExchangeStreamCaptureMode)                                                         \
     X(cudaGetLastError)
 
+#define TABLE_OPENMP_FUNCTIONS(X)                                                                  \
+    X(omp_get_num_devices)                                                                         \
+    X(omp_get_initial_device)                                                                      \
+    X(omp_get_mapped_ptr)                                                                          \
+    X(omp_target_alloc)                                                                            \
+    X(omp_target_free)                                                                             \
+    X(omp_target_memcpy)
+
 // The launch calls that the runtime can intercept, each with the shape of its parameters.
 #define TABLE_LAUNCH_FUNCTIONS(X)                                                                  \
     X(cudaLaunchKernel, GRID)                                                                      \
@@ -126,11 +146,17 @@ typedef struct {
 // A reset undoes activation, so the next launch must repeat it.
 #define TABLE_INTERCEPTED_FUNCTIONS(X) TABLE_LAUNCH_FUNCTIONS(X) X(cudaDeviceReset)
 
+#define TABLE_FUNCTIONS(X)                                                                         \
+    TABLE_CUDART_FUNCTIONS(X)                                                                      \
+    TABLE_OPENMP_FUNCTIONS(X)                                                                      \
+    TABLE_INTERCEPTED_FUNCTIONS(X)                                                                 \
+    X(_FortranACUFRegisterModule)
+
+#define TABLE_FUNCTION_NAME(name, ...) #name,
 #define TABLE_FUNCTION_INDEX(name, ...) TABLE_FUNCTION_##name,
 
 typedef enum {
-    TABLE_CUDART_FUNCTIONS(TABLE_FUNCTION_INDEX)
-    TABLE_INTERCEPTED_FUNCTIONS(TABLE_FUNCTION_INDEX) TABLE_FUNCTION_COUNT
+    TABLE_FUNCTIONS(TABLE_FUNCTION_INDEX) TABLE_FUNCTION_COUNT
 } TableFunction;
 
 enum {
@@ -153,5 +179,8 @@ typedef struct {
     TABLE_ARRAY(TableObject) objects;
     TABLE_ARRAY(TableImage) images;
     TABLE_ARRAY(TableModule) modules;
+    TABLE_ARRAY(TableCell) openmp_slots;
+    TABLE_ARRAY(TableCell) openmp_pins;
+    TableCell openmp_procedures; // null; the host copy of the device's pointer to its table
     void (*functions[TABLE_FUNCTION_COUNT])(void);
 } Table;

@@ -1,43 +1,64 @@
 // Marks a kernel's by-value parameters grid_constant, so that threads read them in place
 // instead of each taking a copy.
+#include "device/worker/points_to.h"
 #include "device/worker/worker.h"
 
 #include <string.h>
 
 #define ATTRIBUTE "nvvm.grid_constant"
 
-static bool is_by_value(LLVMValueRef kernel, unsigned number) {
-    return LLVMGetEnumAttributeAtIndex(kernel, number,
-                                       LLVMGetEnumAttributeKindForName("byval", strlen("byval")));
-}
-
 static void annotate(Worker *worker, LLVMValueRef kernel, unsigned number) {
-    LLVMAddAttributeAtIndex(
-        kernel, number,
-        LLVMCreateStringAttribute(worker->context, ATTRIBUTE, strlen(ATTRIBUTE), "", 0));
+    LLVMAddAttributeAtIndex(kernel, number,
+                            LLVMCreateStringAttribute(worker->context, ATTRIBUTE, strlen(ATTRIBUTE), "", 0));
 }
 
-static bool apply_request(Worker *worker, const GridConstant *request) {
-    LLVMValueRef kernel;
-    if (!lookup_user_name(worker, request->kernel, true, &kernel))
-        return false;
-    if (!kernel)
-        return true;
-    const char *problem =
-        !ir_is_kernel(kernel)                          ? "it is not a kernel"
-        : request->parameter > LLVMCountParams(kernel) ? "there is no such parameter"
-        : !is_by_value(kernel, request->parameter)     ? "it is not a structure passed by value"
-                                                       : NULL;
-    if (problem)
-        return fail(worker->diag, "parameter %u of %s cannot be grid_constant: %s",
-                    request->parameter, ir_name(kernel), problem);
-    annotate(worker, kernel, request->parameter);
-    return true;
+// The user vouches for code that we cannot see, but a write that we can see is refused.
+static const char *objection(Worker *worker, LLVMValueRef kernel, unsigned number) {
+    if (!ir_is_kernel(kernel))
+        return "it is not a kernel";
+    if (number > LLVMCountParams(kernel))
+        return "there is no such parameter";
+    if (!points_to_is_by_value(kernel, number))
+        return "it is not a structure passed by value";
+    const char *writer = points_to_follow(worker->arena, worker->module, kernel)[number - 1].written_in;
+    return writer ? arena_printf(worker->arena, "%s may write to it; write to a copy instead", writer) : NULL;
 }
 
-bool grid_constant_apply(Worker *worker) {
-    vec_each (request, &worker->job.options->grid_constants)
-        if (!apply_request(worker, request))
+bool grid_constant_apply_requests(Worker *worker) {
+    vec_each (request, &worker->job.options->grid_constants) {
+        LLVMValueRef kernel;
+        if (!lookup_user_name(worker, request->kernel, true, &kernel))
             return false;
+        const char *problem = kernel ? objection(worker, kernel, request->parameter) : NULL;
+        if (problem)
+            return fail(worker->diag, "parameter %u of %s cannot be grid_constant: %s",
+                        request->parameter, ir_name(kernel), problem);
+        if (kernel)
+            annotate(worker, kernel, request->parameter);
+    }
     return true;
+}
+
+static void infer_for_kernel(Worker *worker, LLVMValueRef kernel) {
+    SCOPED_ARENA(arena);
+    const Fate *fates = NULL;
+    for (unsigned number = 1; number <= LLVMCountParams(kernel); number++) {
+        if (!points_to_is_by_value(kernel, number) ||
+            LLVMGetStringAttributeAtIndex(kernel, number, ATTRIBUTE, strlen(ATTRIBUTE)))
+            continue;
+        fates = fates ? fates : points_to_follow(&arena, worker->module, kernel);
+        Fate fate = fates[number - 1];
+        if (fate.written_in || fate.escapes)
+            note(worker->diag, "each thread of %s still copies parameter %u: %s", ir_name(kernel), number,
+                 fate.written_in ? arena_printf(&arena, "%s may write to it", fate.written_in) : fate.escapes);
+        else
+            annotate(worker, kernel, number);
+    }
+}
+
+void grid_constant_infer(Worker *worker) {
+    each_function (function, worker->module)
+        if (!worker->job.options->no_infer_grid_constant && !LLVMIsDeclaration(function) &&
+            LLVMGetFunctionCallConv(function) == LLVMPTXKernelCallConv)
+            infer_for_kernel(worker, function);
 }

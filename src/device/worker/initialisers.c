@@ -86,13 +86,12 @@ static void mend_copy(Worker *worker, LLVMValueRef copy, const Field *field) {
     uint64_t length = LLVMConstIntGetZExtValue(LLVMGetOperand(copy, 2));
     if (at >= length || length - at < POINTER_SIZE)
         return;
-    LLVMPositionBuilderBefore(worker->builder, LLVMGetNextInstruction(copy));
+    ir_insert_before(worker->builder, LLVMGetNextInstruction(copy));
     LLVMValueRef index = LLVMConstInt(LLVMInt64TypeInContext(worker->context), at, false);
     LLVMValueRef place = LLVMBuildGEP2(worker->builder, LLVMInt8TypeInContext(worker->context),
                                        LLVMGetOperand(copy, 0), &index, 1, "");
     LLVMValueRef store = LLVMBuildStore(worker->builder, field->value, place);
-    unsigned mmra = ir_metadata_kind(copy, "mmra");
-    LLVMSetMetadata(store, mmra, LLVMGetMetadata(copy, mmra));
+    ir_copy_mmra(copy, store);
 }
 
 void initialisers_mend_copies(Worker *worker, const ModuleGraph *graph) {

@@ -2,7 +2,15 @@
 
 #include "base/text.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
+
+bool values_contain(const Values *values, LLVMValueRef wanted) {
+    vec_each (value, values)
+        if (*value == wanted)
+            return true;
+    return false;
+}
 
 static LLVMValueRef first_from(LLVMBasicBlockRef block) {
     return block ? LLVMGetFirstInstruction(block) : NULL;
@@ -43,8 +51,14 @@ const char *ir_string_attribute(Arena *arena, LLVMValueRef function, const char 
     return arena_strndup(arena, value, length);
 }
 
-unsigned ir_metadata_kind(LLVMValueRef value, const char *name) {
-    return LLVMGetMDKindIDInContext(LLVMGetValueContext(value), name, (unsigned)strlen(name));
+void ir_insert_before(LLVMBuilderRef builder, LLVMValueRef instruction) {
+    LLVMPositionBuilderBefore(builder, instruction);
+    LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(instruction));
+}
+
+void ir_copy_mmra(LLVMValueRef from, LLVMValueRef to) {
+    unsigned kind = LLVMGetMDKindIDInContext(LLVMGetValueContext(from), "mmra", strlen("mmra"));
+    LLVMSetMetadata(to, kind, LLVMGetMetadata(from, kind));
 }
 
 bool ir_is_kernel(LLVMValueRef function) {

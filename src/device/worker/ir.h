@@ -9,6 +9,8 @@
 
 typedef VEC(LLVMValueRef) Values;
 
+bool values_contain(const Values *values, LLVMValueRef wanted);
+
 enum {
     GENERIC_SPACE = 0,
     GLOBAL_SPACE = 1,
@@ -38,7 +40,6 @@ const char *ir_name(LLVMValueRef value);
 void ir_rename(LLVMValueRef value, const char *name);
 // "" if the function lacks it.
 const char *ir_string_attribute(Arena *arena, LLVMValueRef function, const char *key);
-unsigned ir_metadata_kind(LLVMValueRef value, const char *name);
 
 bool ir_is_kernel(LLVMValueRef function);
 bool ir_is_local(LLVMValueRef global);
@@ -46,6 +47,10 @@ bool ir_is_local(LLVMValueRef global);
 bool ir_is_llvm_own(LLVMValueRef global);
 unsigned ir_address_space(LLVMValueRef pointer);
 uint64_t ir_size_of(LLVMModuleRef module, LLVMTypeRef type);
+
+// New instructions also take that one's place in the source.
+void ir_insert_before(LLVMBuilderRef builder, LLVMValueRef instruction);
+void ir_copy_mmra(LLVMValueRef from, LLVMValueRef to);
 
 // The function that an instruction calls by name, or null.
 LLVMValueRef ir_direct_callee(LLVMValueRef instruction);

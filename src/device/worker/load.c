@@ -1,5 +1,5 @@
 // Reads each unit, notes its tag on its functions, and links the units into one module.
-#include "device/worker/worker.h"
+#include "device/worker/tensor_memory.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/IRReader.h>
@@ -22,9 +22,7 @@ bool verify_module(Worker *worker, LLVMModuleRef module) {
     return !is_broken || fail(worker->diag, "not valid LLVM IR: %s", line);
 }
 
-static bool parse(Worker *worker, Bytes code, LLVMModuleRef *module) {
-    if (bytes_start_with(code, "\xEF\xBB\xBF")) // an editor's byte order mark
-        code = read_rest(&(Reader){.bytes = code}, 3);
+bool parse_module(Worker *worker, Bytes code, LLVMModuleRef *module) {
     LLVMMemoryBufferRef buffer =
         LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)code.data, code.size, "input");
     char *message = NULL;
@@ -44,7 +42,8 @@ static bool parse(Worker *worker, Bytes code, LLVMModuleRef *module) {
 static bool check_target(Worker *worker, LLVMModuleRef module) {
     if (!*LLVMGetTarget(module))
         LLVMSetTarget(module, NVPTX_TRIPLE);
-    return text_starts_with(LLVMGetTarget(module), "nvptx64") ||
+    worker->is_for_gpu = text_starts_with(LLVMGetTarget(module), "nvptx64");
+    return worker->is_for_gpu || worker->job.scope == STAGE_OPENMP_UNIT ||
            fail(worker->diag, "it is code for %s, not for " NVPTX_TRIPLE "; give the device half",
                 LLVMGetTarget(module));
 }
@@ -63,6 +62,8 @@ static void tag_functions(Worker *worker, LLVMModuleRef module) {
     worker->has_unslotted_unit |= !has_slots;
 
     const char *tag = unit_tag(worker->arena, &symbols, worker->job.output_name);
+    if (!worker->first_unit_tag)
+        worker->first_unit_tag = tag;
     LLVMAttributeRef attribute = LLVMCreateStringAttribute(
         worker->context, TAG_ATTRIBUTE, strlen(TAG_ATTRIBUTE), tag, (unsigned)strlen(tag));
     each_function (function, module)
@@ -74,7 +75,7 @@ static void tag_functions(Worker *worker, LLVMModuleRef module) {
 const char *function_unit_tag(Worker *worker, LLVMValueRef function) {
     const char *tag = ir_string_attribute(worker->arena, function, TAG_ATTRIBUTE);
     // The optimiser may have made the function.
-    return *tag ? tag : unit_tag(worker->arena, &(Strings){0}, worker->job.output_name);
+    return *tag ? tag : worker->first_unit_tag;
 }
 
 void forget_unit_tags(Worker *worker) {
@@ -83,21 +84,25 @@ void forget_unit_tags(Worker *worker) {
                                          TAG_ATTRIBUTE, strlen(TAG_ATTRIBUTE));
 }
 
+bool link_module(Worker *worker, LLVMModuleRef module) {
+    LLVMSetTarget(module, LLVMGetTarget(worker->module));
+    LLVMSetDataLayout(module, LLVMGetDataLayoutStr(worker->module));
+    return !LLVMLinkModules2(worker->module, module) ||
+           fail(worker->diag, "cannot link its device code: %s", worker->llvm_error);
+}
+
 static bool load_unit(Worker *worker, const DeviceUnit *unit) {
     report_step(worker, "reading %s", unit->name);
     LLVMModuleRef module;
-    if (!parse(worker, unit->code, &module) || !check_target(worker, module) ||
-        !verify_module(worker, module))
+    if (!parse_module(worker, unit->code, &module) || !check_target(worker, module) ||
+        !tensor_calls_lower(worker, module) || !verify_module(worker, module))
         return false;
     tag_functions(worker, module);
     if (!worker->module) {
         worker->module = module;
         return true;
     }
-    LLVMSetTarget(module, LLVMGetTarget(worker->module));
-    LLVMSetDataLayout(module, LLVMGetDataLayoutStr(worker->module));
-    return !LLVMLinkModules2(worker->module, module) ||
-           fail(worker->diag, "cannot link its device code: %s", worker->llvm_error);
+    return link_module(worker, module);
 }
 
 bool load_units(Worker *worker) {

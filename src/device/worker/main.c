@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/words.h"
 #include "device/protocol.h"
-#include "device/worker/worker.h"
+#include "device/worker/tensor_memory.h"
 
 #include <llvm-c/Support.h>
 #include <stdio.h>
@@ -18,6 +18,8 @@ static bool take_pair(Worker *worker, Request *request, const char *key, const c
     DeviceJob *job = &worker->job;
     if (text_equal(key, REQUEST_UNIT_PATH) && job->units.count)
         return file_read(worker->arena, value, &vec_last(&job->units)->code, worker->diag);
+    if (text_equal(key, REQUEST_TABLES_PATH))
+        return file_read(worker->arena, value, &job->binding_tables, worker->diag);
     if (text_equal(key, REQUEST_OPTION))
         return device_option_set(worker->arena, &request->options, value, worker->diag);
     if (text_equal(key, REQUEST_UNIT_NAME))
@@ -32,6 +34,8 @@ static bool take_pair(Worker *worker, Request *request, const char *key, const c
         job->output_name = value;
     else if (text_equal(key, REQUEST_OUTPUT_PATH))
         request->output_path = value;
+    else if (text_equal(key, REQUEST_UNOPTIMISED))
+        job->is_unoptimised = true;
     else if (text_equal(key, REQUEST_HOST_IS_KNOWN))
         job->host = &request->host;
     else if (text_equal(key, REQUEST_HOST_TYPE))
@@ -63,10 +67,14 @@ static bool read_request(Worker *worker, const char *path, Request *request) {
 static bool rewrite(Worker *worker) {
     report_step(worker, "rewriting %s", worker->name);
     bool is_program = worker->job.scope == STAGE_PROGRAM;
-    if (!target_create(worker) || !managed_apply(worker) ||
-        (is_program && !program_optimise(worker)) || !grid_constant_apply(worker) ||
-        !slots_apply(worker) || (is_program && !program_check_complete(worker)))
+    if (!target_create(worker) || !tensor_lifetimes_check(worker) || !managed_apply(worker) ||
+        !grid_constant_apply_requests(worker) || !calls_find_procedures(worker) ||
+        (is_program && !program_optimise(worker)))
         return false;
+    grid_constant_infer(worker);
+    if (!calls_translate(worker) || !slots_apply(worker) || (is_program && !program_check_complete(worker)))
+        return false;
+    mmra_tidy(worker);
     forget_unit_tags(worker);
     managed_report(worker);
     return verify_module(worker, worker->module);

@@ -3,6 +3,7 @@
 #include "device/protocol.h"
 #include "device/worker/worker.h"
 
+#include <fatweld/managed.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -27,11 +28,9 @@ static Values annotated_globals(Worker *worker) {
     return globals;
 }
 
-static bool contains(const Values *values, LLVMValueRef wanted) {
-    vec_each (value, values)
-        if (*value == wanted)
-            return true;
-    return false;
+bool managed_is_annotated(Worker *worker, LLVMValueRef global) {
+    Values annotated = annotated_globals(worker);
+    return values_contain(&annotated, global);
 }
 
 void managed_annotate(Worker *worker, LLVMValueRef global) {
@@ -81,19 +80,33 @@ static bool make_managed(Worker *worker, LLVMValueRef global, bool is_annotated)
     return true;
 }
 
+// FATWELD_MANAGED marks a variable with a section, which means nothing to PTX.
+static bool take_header_mark(LLVMValueRef global) {
+    const char *section = LLVMGetSection(global);
+    bool is_marked = section && text_equal(section, FATWELD_MANAGED_SECTION);
+    if (is_marked)
+        LLVMSetSection(global, "");
+    return is_marked;
+}
+
 bool managed_apply(Worker *worker) {
     Values annotated = annotated_globals(worker), requested = {0}, chosen = {0};
     vec_each (name, &worker->job.options->managed) {
         LLVMValueRef global;
         if (!lookup_user_name(worker, *name, false, &global))
             return false;
-        vec_push(worker->arena, &requested, global);
+        if (global && worker->job.scope == STAGE_OPENMP_UNIT)
+            warn(worker->diag, "%s: under OpenMP, host code keeps its own copy of %s, which only "
+                               "`target update` brings up to date%s", worker->name, *name,
+                 worker->is_for_gpu ? "" : "; and a CPU device has no managed memory");
+        if (worker->is_for_gpu)
+            vec_push(worker->arena, &requested, global);
     }
     each_global (global, worker->module)
-        if (contains(&requested, global) || contains(&annotated, global))
+        if (values_contain(&requested, global) || values_contain(&annotated, global) || take_header_mark(global))
             vec_push(worker->arena, &chosen, global);
     vec_each (global, &chosen)
-        if (!make_managed(worker, *global, contains(&annotated, *global)))
+        if (!make_managed(worker, *global, values_contain(&annotated, *global)))
             return false;
     return true;
 }
@@ -101,7 +114,7 @@ bool managed_apply(Worker *worker) {
 void managed_report(Worker *worker) {
     Values annotated = annotated_globals(worker);
     each_global (global, worker->module) {
-        if (LLVMIsDeclaration(global) || !contains(&annotated, global))
+        if (LLVMIsDeclaration(global) || !values_contain(&annotated, global))
             continue;
         if (slot_target(worker->arena, ir_name(global))) {
             report(REPORT_SLOT, ir_name(global));

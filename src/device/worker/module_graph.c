@@ -13,19 +13,33 @@ static void add_node(ModuleGraph *graph, LLVMValueRef global, NodeKind kind) {
     if (ir_is_llvm_own(global))
         return;
     Arena *arena = graph->graph.arena;
-    Node *node = graph_add(&graph->graph, arena_printf(arena, "%s", ir_name(global)), kind, 0);
+    Node *node = graph_add(&graph->graph, arena_printf(arena, "%s", ir_name(global)), kind,
+ ir_size_of(LLVMGetGlobalParent(global), LLVMGlobalGetValueType(global)));
     map_put_pointer(arena, &graph->nodes, global, node);
 }
 
-static void add_references(ModuleGraph *graph, Node *from, LLVMValueRef constant) {
+static void add_references(ModuleGraph *graph, Node *from, uint64_t offset, LLVMValueRef constant) {
     SCOPED_ARENA(arena);
     Values globals = {0};
     ir_named_globals(&arena, constant, &globals);
     vec_each (global, &globals) {
         Node *to = module_graph_node(graph, *global);
         if (from && to)
-            graph_refer(&graph->graph, from, to);
+            graph_refer_at(&graph->graph, from, offset, to);
     }
+}
+
+// An array is taken element by element, to tell which bindings a table has.
+static void add_initialiser(ModuleGraph *graph, LLVMValueRef global) {
+    Node *node = module_graph_node(graph, global);
+    LLVMValueRef value = LLVMGetInitializer(global);
+    if (!value || !LLVMIsAConstantArray(value)) {
+        add_references(graph, node, 0, value);
+        return;
+    }
+    for (unsigned i = 0; i < ir_operand_count(value); i++)
+        add_references(graph, node, ir_element_offset(LLVMGetGlobalParent(global), LLVMTypeOf(value), i),
+                       LLVMGetOperand(value, i));
 }
 
 ModuleGraph module_graph_build(Worker *worker) {
@@ -39,7 +53,7 @@ ModuleGraph module_graph_build(Worker *worker) {
                                              : NODE_FUNCTION);
 
     each_global (global, worker->module)
-        add_references(&graph, module_graph_node(&graph, global), LLVMGetInitializer(global));
+        add_initialiser(&graph, global);
     each_function (function, worker->module) {
         Node *node = module_graph_node(&graph, function);
         if (!node)
@@ -51,7 +65,7 @@ ModuleGraph module_graph_build(Worker *worker) {
         each_instruction (instruction, function) {
             node->calls_indirectly |= ir_is_indirect_call(instruction);
             for (unsigned i = 0; i < ir_operand_count(instruction); i++)
-                add_references(&graph, node, LLVMGetOperand(instruction, i));
+                add_references(&graph, node, 0, LLVMGetOperand(instruction, i));
         }
     }
     return graph;

@@ -17,10 +17,20 @@ static void keep(LLVMValueRef global) {
 
 bool program_optimise(Worker *worker) {
     each_function (function, worker->module)
-        (ir_is_kernel(function) ? keep : internalise)(function);
+        (ir_is_kernel(function) || values_contain(&worker->procedures, function) ? keep : internalise)(function);
     each_global (global, worker->module)
         (LLVMIsExternallyInitialized(global) ? keep : internalise)(global);
-    return target_run_passes(worker, "lto<O2>");
+    // The optimiser may delete a procedure that is only declared, so they are found again by name.
+    Strings names = {0};
+    vec_each (procedure, &worker->procedures)
+        vec_push(worker->arena, &names, arena_printf(worker->arena, "%s", ir_name(*procedure)));
+    if (!target_run_passes(worker, "lto<O2>"))
+        return false;
+    worker->procedures.count = 0;
+    vec_each (name, &names)
+        if (LLVMGetNamedFunction(worker->module, *name))
+            vec_push(worker->arena, &worker->procedures, LLVMGetNamedFunction(worker->module, *name));
+    return true;
 }
 
 static void note_if_undefined(Worker *worker, LLVMValueRef global, Strings *undefined) {

@@ -14,14 +14,31 @@ typedef struct {
     bool met_unknown_constant;
 } Rewrite;
 
-static LLVMValueRef slot_for(Worker *worker, LLVMValueRef target, LLVMValueRef function) {
-    const char *name =
-        slot_name(worker->arena, ir_name(target), function_unit_tag(worker, function));
+bool slots_are_wanted(const Worker *worker) {
+    return worker->has_unslotted_unit && worker->job.options->share != SHARE_NONE;
+}
+
+void openmp_export(LLVMValueRef global) {
+    LLVMSetLinkage(global, LLVMWeakAnyLinkage);
+    LLVMSetVisibility(global, LLVMProtectedVisibility);
+    LLVMSetExternallyInitialized(global, true);
+    LLVMSetAlignment(global, POINTER_SIZE);
+}
+
+LLVMValueRef slot_for(Worker *worker, LLVMValueRef target, LLVMValueRef function) {
+    const char *name = slot_name(worker->arena, ir_name(target), function_unit_tag(worker, function));
     LLVMValueRef slot = LLVMGetNamedGlobal(worker->module, name);
     if (slot)
         return slot;
     LLVMTypeRef pointer = LLVMPointerTypeInContext(worker->context, GENERIC_SPACE);
-    slot = LLVMAddGlobalInAddressSpace(worker->module, pointer, name, GLOBAL_SPACE);
+    slot = LLVMAddGlobalInAddressSpace(worker->module, pointer, name,
+                                       worker->is_for_gpu ? GLOBAL_SPACE : GENERIC_SPACE);
+    if (worker->job.scope == STAGE_OPENMP_UNIT) {
+        // Only the link can tell whether the type is safe to share. Until then it stays private.
+        LLVMSetInitializer(slot, LLVMConstPointerCast(target, pointer));
+        openmp_export(slot);
+        return slot;
+    }
     LLVMSetInitializer(slot, LLVMConstNull(pointer));
     LLVMSetExternallyInitialized(slot, true);
     LLVMSetAlignment(slot, POINTER_SIZE);
@@ -105,7 +122,7 @@ static bool rewrite_function(Worker *worker, const ModuleGraph *graph, LLVMValue
     LLVMValueRef start = ir_first_instruction(function);
     while (LLVMIsAAllocaInst(start))
         start = LLVMGetNextInstruction(start);
-    LLVMPositionBuilderBefore(worker->builder, start);
+    ir_insert_before(worker->builder, start);
     for (LLVMValueRef user = start; user; user = ir_next_instruction(user))
         for (unsigned i = 0; i < ir_operand_count(user); i++) {
             LLVMValueRef operand = LLVMGetOperand(user, i);
@@ -136,15 +153,18 @@ static bool has_descriptors(Worker *worker) {
 }
 
 bool slots_apply(Worker *worker) {
-    if (!worker->has_unslotted_unit || !has_descriptors(worker))
+    bool is_openmp = worker->job.scope == STAGE_OPENMP_UNIT;
+    if (!slots_are_wanted(worker) || !(is_openmp || has_descriptors(worker)))
         return true;
     // flang emits the type info of every module that a unit uses. What is dead must not count.
     if (!target_run_passes(worker, "globaldce"))
         return false;
     ModuleGraph graph = module_graph_build(worker);
-    find_fixed_descriptors(worker, &graph);
-    ShareRules rules = {
-        .mode = worker->job.options->share, .host = worker->job.host, .keeps_initialisers = true};
+    // Under OpenMP the link decides, and binds the addresses that initialisers hold.
+    if (!is_openmp)
+        find_fixed_descriptors(worker, &graph);
+    ShareRules rules = {is_openmp ? SHARE_ALL : worker->job.options->share, worker->job.host,
+                        .keeps_initialisers = true};
     Decision decision = privacy_decide(&graph.graph, &rules);
     privacy_warn(&graph.graph, &decision, worker->name, worker->diag);
 

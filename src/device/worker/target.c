@@ -1,5 +1,5 @@
-// Chooses the GPU and the PTX version, and writes the output.
-#include "device/worker/worker.h"
+// Chooses the target and the PTX version, and writes the output.
+#include "device/worker/tensor_memory.h"
 
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -36,7 +36,26 @@ static unsigned choose_ptx_version(Worker *worker, Arch arch) {
     return version < NEWEST_PTX ? version : NEWEST_PTX;
 }
 
+static LLVMCodeGenOptLevel level_of(const Worker *worker) {
+    return worker->job.is_unoptimised ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
+}
+
+// Each function names its own CPU and features.
+static void create_for_cpu(Worker *worker) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
+    worker->machine = LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), LLVMGetTarget(worker->module),
+                                              "x86-64", "", level_of(worker), LLVMRelocPIC, LLVMCodeModelDefault);
+}
+
 bool target_create(Worker *worker) {
+    if (!worker->is_for_gpu) {
+        create_for_cpu(worker);
+        return true;
+    }
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
@@ -49,7 +68,7 @@ bool target_create(Worker *worker) {
         LLVMGetTargetFromName("nvptx64"), LLVMGetTarget(worker->module),
         arch_name(worker->arena, arch),
         arena_printf(worker->arena, "+ptx%u", choose_ptx_version(worker, arch)),
-        LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
+        level_of(worker), LLVMRelocDefault, LLVMCodeModelDefault);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(worker->machine);
     LLVMSetModuleDataLayout(worker->module, layout);
     LLVMDisposeTargetData(layout);
@@ -99,7 +118,11 @@ static void respell_type_info(Worker *worker) {
 
 static bool generate_ptx(Worker *worker, Bytes *code) {
     respell_type_info(worker);
-    return generate(worker, LLVMAssemblyFile, code);
+    cycles_cut(worker);
+    if (!generate(worker, LLVMAssemblyFile, code))
+        return false;
+    *code = tensor_set_ptx_version(worker->arena, cycles_rejoin(worker->arena, *code));
+    return true;
 }
 
 bool target_emit(Worker *worker, Bytes *code) {
@@ -110,8 +133,10 @@ bool target_emit(Worker *worker, Bytes *code) {
         char *text = LLVMPrintModuleToString(worker->module);
         *code = bytes_of_string(arena_printf(worker->arena, "%s", text));
         LLVMDisposeMessage(text);
-    } else {
+    } else if (worker->is_for_gpu) {
         return generate_ptx(worker, code);
+    } else {
+        return generate(worker, worker->job.emit == EMIT_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, code);
     }
     return true;
 }

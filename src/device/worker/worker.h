@@ -17,7 +17,9 @@ typedef struct {
     LLVMBuilderRef builder;
     LLVMTargetMachineRef machine;
     const char *llvm_error; // the first that LLVM has reported
-    bool has_unslotted_unit;
+    bool has_unslotted_unit, is_for_gpu;
+    const char *first_unit_tag;
+    Values procedures; // those that binding tables name
 } Worker;
 
 // report.c. Steps, warnings and fatal errors go to the report as they happen.
@@ -27,6 +29,8 @@ __attribute__((format(printf, 2, 3))) void report_step(Worker *worker, const cha
 
 // load.c: reads the units and links them into worker->module.
 bool load_units(Worker *worker);
+bool parse_module(Worker *worker, Bytes code, LLVMModuleRef *module);
+bool link_module(Worker *worker, LLVMModuleRef module); // which it takes over
 bool verify_module(Worker *worker, LLVMModuleRef module);
 // The tag of the unit that a function came from.
 const char *function_unit_tag(Worker *worker, LLVMValueRef function);
@@ -45,10 +49,31 @@ bool program_check_complete(Worker *worker);
 // Sets found to null if there is none, and fails if that matters or if there are several.
 bool lookup_user_name(Worker *worker, const char *name, bool is_kernel, LLVMValueRef *found);
 
+// managed.c
 bool managed_apply(Worker *worker);
 void managed_annotate(Worker *worker, LLVMValueRef global);
+bool managed_is_annotated(Worker *worker, LLVMValueRef global);
 void managed_report(Worker *worker);
 
-bool grid_constant_apply(Worker *worker);
+// grid_constant.c
+bool grid_constant_apply_requests(Worker *worker);
+void grid_constant_infer(Worker *worker);
 
+// calls.c. The procedures are found before optimisation can drop their tables.
+bool calls_find_procedures(Worker *worker);
+bool calls_translate(Worker *worker);
+
+// slots.c
+bool slots_are_wanted(const Worker *worker);
+// The slot through which a function finds the host's copy of a descriptor or a procedure.
+LLVMValueRef slot_for(Worker *worker, LLVMValueRef target, LLVMValueRef function);
+// Makes a global one that the host can find through an offload entry, and that units may share.
+void openmp_export(LLVMValueRef global);
 bool slots_apply(Worker *worker);
+
+// mmra.c
+void mmra_tidy(Worker *worker);
+
+// cycles.c: one before PTX is written, the other on its text.
+void cycles_cut(Worker *worker);
+Bytes cycles_rejoin(Arena *arena, Bytes ptx);

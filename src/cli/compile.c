@@ -1,0 +1,32 @@
+#include "compile/compile.h"
+#include "cli/cli.h"
+
+static const char help[] =
+    "usage: fatweld compile [OPTION...] COMPILER ARG...\n"
+    "\n"
+    "Runs flang, and rewrites its OpenMP device code so that type-bound calls work on objects\n"
+    "from either side. Link the result with -fuse-ld=fatweld. Any other command passes through.\n"
+    "The options are those of fatweld device, and may also be in FATWELD_FLAGS.\n"
+    "\n"
+    "example: fatweld compile flang -fopenmp --offload-arch=sm_90 -c shapes.f90\n"
+    "         cmake '-DCMAKE_Fortran_COMPILER_LAUNCHER=fatweld;compile' ...\n";
+
+int compile_command(Arena *arena, const Strings *args, Diag *diag) {
+    DeviceOptions options = {0};
+    if (!device_options_from_environment(arena, &options, diag))
+        return print_error(diag, EXIT_WRONG_USAGE);
+    size_t next = 0;
+    while (next < args->count && args->items[next][0] == '-') {
+        if (text_equal(args->items[next], "--help") || text_equal(args->items[next], "-h"))
+            return print_text(help);
+        if (!device_option_take(arena, &options, args, &next, diag))
+            return print_error(diag, EXIT_WRONG_USAGE);
+    }
+    if (next == args->count) {
+        diag_set_error(diag, "compile needs a compiler; see fatweld compile --help");
+        return print_error(diag, EXIT_WRONG_USAGE);
+    }
+    Strings command = {.items = args->items + next, .count = args->count - next};
+    int status;
+    return compile_run(&command, &options, &status, diag) ? status : print_error(diag, EXIT_REFUSED);
+}

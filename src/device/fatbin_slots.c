@@ -1,0 +1,124 @@
+#include "device/fatbin_slots.h"
+
+#include "base/words.h"
+#include "device/ptx_edit.h"
+#include "format/cubin.h"
+
+typedef struct {
+    FatbinEntry *entry;
+    Ptx ptx;
+    PtxPlan plan;
+    Bytes edited;
+    Strings slots;
+} Source;
+
+typedef struct {
+    Arena *arena;
+    const FatbinSlotRules *rules;
+    Fatbin *fatbin;
+    VEC(Source *) sources;
+    const Source **source_of; // for each entry; null if it has none
+} Work;
+
+static bool read_sources(Work *work, Diag *diag) {
+    const char *tag = NULL; // one for all the entries
+    vec_each (entry, &work->fatbin->entries) {
+        Bytes text;
+        if (entry->header.kind != FATBIN_PTX)
+            continue;
+        if (!fatbin_entry_decode(work->arena, entry, &text, diag))
+            return fail_in(diag, fatbin_entry_name(work->arena, entry));
+        if (!may_name_descriptor(text))
+            continue;
+        Source *source = arena_new(work->arena, Source);
+        source->entry = entry;
+        if (!ptx_read(work->arena, text, &source->ptx, diag))
+            return fail_in(diag, fatbin_entry_name(work->arena, entry));
+        source->plan = ptx_plan(work->arena, &source->ptx, work->rules->mode, work->rules->host);
+        tag = tag ? tag : ptx_unit_tag(work->arena, &source->ptx, work->rules->output_name);
+        source->edited = ptx_edit(work->arena, &source->plan, tag, &(Strings){0}, &source->slots);
+        strings_sort(&source->slots);
+        vec_push(work->arena, &work->sources, source);
+    }
+    return true;
+}
+
+static const Source *find_source(const Work *work, const FatbinEntry *entry) {
+    SCOPED_ARENA(arena);
+    Diag unreported = {.arena = &arena}; // binding reads the cubin next, and says what is wrong
+    Bytes code;
+    ElfFile cubin;
+    unsigned sm = 0;
+    if (entry->header.kind == FATBIN_CUBIN && work->rules->assembler.ptxas &&
+        fatbin_entry_decode(&arena, entry, &code, &unreported) &&
+        elf_read(&arena, code, &cubin, &unreported))
+        sm = cubin_source_sm(&cubin);
+    Arch target = fatbin_entry_arch(entry);
+    vec_each (source, &work->sources) {
+        Arch arch = fatbin_entry_arch((*source)->entry);
+        if ((*source)->entry == entry || (arch.sm == sm && arch.suffix == target.suffix))
+            return *source;
+    }
+    return NULL;
+}
+
+static bool slots_will_do(Work *work) {
+    const Source *first = work->sources.items[0];
+    const char *slots = strings_join(work->arena, &first->slots, " ");
+    bool is_changed = first->plan.decision.shared.count != 0;
+    for (size_t i = 0; i < work->fatbin->entries.count && is_changed; i++) {
+        const FatbinEntry *entry = &work->fatbin->entries.items[i];
+        const Source *source = work->source_of[i] = find_source(work, entry);
+        if (!source || !text_equal(strings_join(work->arena, &source->slots, " "), slots) ||
+            (entry->header.kind == FATBIN_CUBIN && source->plan.has_fixed_type))
+            return false;
+    }
+    return is_changed;
+}
+
+static bool rebuild_entry(const Work *work, FatbinEntry *entry, const Source *source, Diag *diag) {
+    const Assembler *assembler = &work->rules->assembler;
+    Bytes code = source->edited;
+    Strings options = words_split(work->arena, fatbin_entry_options(work->arena, source->entry));
+    return (entry == source->entry ||
+            assemble_cubin(assembler, source->edited, fatbin_entry_arch(entry), &options, &code, diag)) &&
+           fatbin_entry_set_code(assembler->arena, entry, code, fatbin_entry_codec(entry), diag);
+}
+
+// An older ptxas than the one that made the fatbin may refuse its PTX. Binding then takes over.
+static bool rebuild_all(const Work *work, Diag *diag) {
+    size_t count = work->fatbin->entries.count;
+    FatbinEntry *originals = arena_array(work->arena, FatbinEntry, count);
+    for (size_t i = 0; i < count; i++)
+        originals[i] = work->fatbin->entries.items[i];
+    for (size_t i = 0; i < count; i++) {
+        if (rebuild_entry(work, &work->fatbin->entries.items[i], work->source_of[i], diag))
+            continue;
+        warn(diag, "%s: cannot rebuild its cubins with slots: %s", work->rules->place, diag->error);
+        for (size_t done = 0; done < i; done++)
+            work->fatbin->entries.items[done] = originals[done];
+        return false;
+    }
+    return true;
+}
+
+bool fatbin_add_slots(const FatbinSlotRules *rules, Fatbin *fatbin, Plan *plan, PlanModule *module,
+                      Diag *diag) {
+    SCOPED_ARENA(arena);
+    Work work = {.arena = &arena,
+                 .rules = rules,
+                 .fatbin = fatbin,
+                 .source_of = arena_array(&arena, const Source *, fatbin->entries.count)};
+    if (!read_sources(&work, diag))
+        return fail_in(diag, rules->place);
+    if (!work.sources.count || !slots_will_do(&work) || !rebuild_all(&work, diag))
+        return true;
+    vec_each (entry, &work.sources) {
+        const Source *source = *entry;
+        privacy_warn(&source->plan.graph, &source->plan.decision, rules->place, diag);
+        plan_readable_types(plan, &source->plan.graph);
+        vec_each (slot, &source->slots)
+            plan_slot(plan, module, *slot, rules->host);
+    }
+    return true;
+}

@@ -1,0 +1,51 @@
+// A managed variable lives where CUDA puts it. Its host symbol is then only a stale copy, and any
+// code or data that still names the symbol is reported.
+#include "link/steps.h"
+
+#include <fatweld/managed.h>
+
+static const char *managed_name(const PlanModule *module, const ElfSymbol *symbol) {
+    vec_each (variable, &module->managed)
+        if (text_equal(variable->name, symbol->name))
+            return symbol->name;
+    // A static variable is named through its section.
+    if (symbol->section && text_equal(symbol->section->name, FATWELD_MANAGED_SECTION))
+        return *symbol->name ? symbol->name : "a static FATWELD_MANAGED variable";
+    return NULL;
+}
+
+static bool may_name_host_copy(const ElfSection *section) {
+    return !(section->header.sh_flags & SHF_ALLOC) || text_equal(section->name, OFFLOAD_ENTRIES_SECTION) ||
+           text_equal(section->name, FATWELD_MANAGED_USE_SECTION);
+}
+
+static bool check_unit(Link *link, const PlanModule *module, const Unit *unit) {
+    SCOPED_ARENA(arena);
+    Strings stale = {0};
+    vec_each (table, &unit->elf.sections) {
+        const ElfSection *user = elf_section_at(&unit->elf, table->header.sh_info);
+        if (table->header.sh_type != SHT_RELA || !user || may_name_host_copy(user))
+            continue;
+        ElfRelocations relocations;
+        if (!elf_read_relocations(&arena, table, unit->symbols.count, &relocations, link->diag))
+            return fail_in(link->diag, unit->name);
+        vec_each (relocation, &relocations) {
+            const char *name = managed_name(module, &unit->symbols.items[relocation->symbol]);
+            if (name)
+                strings_add_new(&arena, &stale, name);
+        }
+    }
+    if (stale.count)
+        warn(link->diag,
+             "%s: host code uses a stale copy of %s, which is managed; reach it through "
+             "fatweld_managed() from <fatweld/managed.h>",
+             unit->name, strings_join(&arena, &stale, ", "));
+    return true;
+}
+
+bool stale_copies_report(Link *link, const PlanModule *module) {
+    vec_each (unit, &link->taken)
+        if (module->managed.count && !check_unit(link, module, *unit))
+            return false;
+    return true;
+}
