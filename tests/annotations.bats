@@ -79,3 +79,162 @@ END
     contains "$(cat out.ll)" '"nvvm.grid_constant" %big'
     lacks "$(cat out.ll)" '!"grid_constant"'
 }
+
+@test "a parameter that is only read through views is not copied to the stack" {
+    needs clang nvcc
+    run -0 "$ROOT/tools/stack-frames"
+    same "$(awk '$1 == "fatweld" && $3 < 64' <<<"$output" | wc -l)" 2
+    same "$(awk '$1 == "clang" && $3 >= 256' <<<"$output" | wc -l)" 2
+}
+
+@test "of random kernels, none with a hidden write is annotated, and all without one are" {
+    needs clang
+    for level in 0 2; do
+        "$ROOT/tests/generate-kernels" $((1 + level)) 150 >kernels.cu
+        clang++ -O$level --offload-arch=sm_90 --offload-device-only -nocudainc -nocudalib -fgpu-rdc \
+            -Wno-unknown-cuda-version -emit-llvm -c kernels.cu -o kernels.bc
+        fatweld device kernels.bc -o kernels.ll 2>notes
+        same "$(grep -cE '@writes_[0-9]+\(.*grid_constant' kernels.ll)" 0
+        same "$(grep -c 'each thread of writes_' notes)" 150
+        same "$(grep 'each thread of reads_' notes)" ""
+        same "$(grep -cE '@reads_[0-9]+\(.*grid_constant' kernels.ll)" 150
+    done
+}
+
+@test "inference sees into another unit, and can be turned off" {
+    escaping_parameter >kernel.ll
+    printf 'define void @unknown(ptr %%p) {\n %%x = load i32, ptr %%p\n ret void\n}\n' >reader.ll
+    run -0 fatweld device kernel.ll -o alone.ll
+    contains "$output" "each thread of _Z4passi3Big still copies parameter 2: _Z4passi3Big passes its address to unknown"
+    silently fatweld device kernel.ll reader.ll -o linked.ll
+    silently fatweld device kernel.ll reader.ll --no-infer-grid-constant -o off.ll
+    contains "$(cat linked.ll)" grid_constant
+    lacks "$(cat alone.ll off.ll)" grid_constant
+}
+
+@test "a use of the address that sharing would change prevents inference" {
+    escaping_parameter >kernel.ll
+    # usage: with_body IR CAUSE
+    with_body() {
+        printf '@g = global i32 0\ndefine void @unknown(ptr %%p) {\n %s\n ret void\n}\n' "$1" >user.ll
+        run -0 fatweld device kernel.ll user.ll -o out.ll
+        contains "$output" "unknown $2"
+        lacks "$(cat out.ll)" grid_constant
+    }
+    with_body '%x = ptrtoint ptr %p to i64' "computes with its address"
+    with_body '%x = icmp ult ptr %p, @g' "compares its address with another"
+    with_body '%x = addrspacecast ptr %p to ptr addrspace(5)' "takes its address to lie in one kind of memory"
+    with_body 'store ptr %p, ptr @g' "stores its address outside"
+    with_body '%x = load volatile i32, ptr %p' "reads it as volatile"
+}
+
+@test "a request for a parameter that is written is refused, naming the kernel" {
+    escaping_parameter >kernel.ll
+    printf 'define void @unknown(ptr %%p) {\n store i32 0, ptr %%p\n ret void\n}\n' >writer.ll
+    refuses 1 "parameter 2 of _Z4passi3Big cannot be grid_constant: unknown may write to it" \
+        fatweld device kernel.ll writer.ll --grid-constant pass:2 -o out
+}
+
+@test "!mmra survives the rewrites, sorted and without repeats; an empty list goes" {
+    cat >unit.ll <<'END'
+@_QMmEXdtXt = linkonce_odr constant [440 x i8] zeroinitializer
+@moved = global i32 0
+define ptx_kernel void @k(ptr %p) {
+  store ptr @_QMmEXdtXt, ptr %p, !mmra !{!1, !0, !2, !1}
+  %x = load atomic i32, ptr @moved monotonic, align 4, !mmra !{!0, !0}
+  fence acquire, !mmra !{}
+  ret void
+}
+!0 = !{!"a", !"z"}
+!1 = !{!"b", !"y"}
+!2 = !{!"a", !"x"}
+END
+    fatweld device unit.ll --managed moved -o out.ll
+    # usage: tags_on PATTERN
+    tags_on() {
+        local text
+        text=$(grep -E "$1" out.ll | sed -n 's/.*!mmra //p')
+        while [[ $text =~ !([0-9]+) ]]; do
+            text=${text/"${BASH_REMATCH[0]}"/$(sed -n "s/^!${BASH_REMATCH[1]} = //p" out.ll)}
+        done
+        tr -d '!" ' <<<"$text"
+    }
+    same "$(tags_on 'store ptr %')" "{{a,x},{a,z},{b,y}}"
+    same "$(tags_on 'load atomic')" "{a,z}"
+    same "$(tags_on fence)" ""
+    fatweld device unit.ll -o out.ptx
+    assembles out.ptx
+}
+
+# Each argument is one call: a or d for alloc or dealloc, the columns, and x if exclusive.
+tensor_kernel() {
+    local call exclusive
+    echo 'declare void @llvm.nvvm.tcgen05.alloc.cg1.p3(ptr addrspace(3), i32, i1)'
+    echo 'declare void @llvm.nvvm.tcgen05.dealloc.cg1(ptr addrspace(6), i32, i1)'
+    echo 'define ptx_kernel void @k(ptr addrspace(3) %to, ptr addrspace(6) %at, i1 %c) {'
+    for call; do
+        [[ $call == *x ]] && exclusive=true || exclusive=false
+        case $call in
+        a[0-9]*) echo "call void @llvm.nvvm.tcgen05.alloc.cg1.p3(ptr addrspace(3) %to, i32 ${call//[ax]/}, i1 $exclusive)" ;;
+        d[0-9]*) echo "call void @llvm.nvvm.tcgen05.dealloc.cg1(ptr addrspace(6) %at, i32 ${call//[dx]/}, i1 $exclusive)" ;;
+        *) echo "$call" ;;
+        esac
+    done
+    printf 'ret void\n}\n!llvm.module.flags = !{!0}\n!0 = !{i32 2, !"Debug Info Version", i32 3}\n'
+}
+
+@test "tcgen05's plain form assembles for sm_100a, from text and from bitcode" {
+    needs ptxas llvm-as
+    tensor_kernel a64 a32 d32 d64 >unit.ll
+    llvm-as -disable-verify -disable-auto-upgrade-debug-info unit.ll
+    for input in unit.ll unit.bc; do
+        silently fatweld device $input --arch sm_100a -o unit.ptx
+        contains "$(cat unit.ptx)" tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32
+        assembles unit.ptx sm_100a
+    done
+}
+
+@test "tcgen05's exclusive form is PTX 9.4, and an older ptxas is told so" {
+    needs ptxas
+    tensor_kernel a96x d96x a32 d32 >unit.ll
+    silently fatweld device unit.ll --arch sm_100a -o unit.ptx
+    grep -Fx '.version 9.4' unit.ptx
+    grep -E 'tcgen05.alloc.exclusive.cta_group::1.sync.aligned.shared::cta.b32 \[%rd[0-9]+\], %r[0-9]+;' unit.ptx
+    grep -E 'tcgen05.dealloc.exclusive.cta_group::1.sync.aligned.b32 %r[0-9]+, %r[0-9]+;' unit.ptx
+    # Apart from the new word and the version, it is PTX that today's ptxas knows.
+    tensor_kernel a64x d64x >small.ll
+    fatweld device small.ll --arch sm_100a -o - | sed 's/\.exclusive//; s/^.version 9.4/.version 8.8/' >older.ptx
+    assembles older.ptx sm_100a
+    ptxas -arch=sm_100a unit.ptx -o /dev/null 2>/dev/null ||
+        refuses 1 "unit.ll: the code needs PTX ISA 9.4" fatweld device unit.ll --arch sm_100a -o unit.cubin
+}
+
+@test "tcgen05 calls that break a rule are refused with the rule" {
+    # usage: breaks RULE CALL...
+    breaks() {
+        tensor_kernel "${@:2}" >unit.ll
+        refuses 1 "$1" fatweld device unit.ll --arch sm_100a -o out
+    }
+    breaks "tcgen05.alloc in k has 96 columns; that must be a power of two" a96
+    breaks "tcgen05.dealloc in k has 1024 columns; that must be a power of two from 32 to 512" a32 d1024
+    breaks "multiple of 32" a48x d48x
+    breaks "exclusive must match between alloc and dealloc" a64x d64
+    breaks "exclusive must match between alloc and dealloc" a64 d64x
+    breaks "no other allocation may be live beside an exclusive one" a64x a32
+    breaks "no other allocation may be live beside an exclusive one" a32 a32 d32 a64x
+}
+
+@test "tcgen05 in one warp's branches is accepted; a breach on only some paths gets a warning" {
+    local enter='br i1 %c, label %in1, label %out1' again='br i1 %c, label %in2, label %out2'
+    tensor_kernel "$enter" in1: a64x 'br label %out1' out1: "$again" in2: d64x 'br label %out2' out2: >unit.ll
+    silently fatweld device unit.ll --arch sm_100a -o out
+    tensor_kernel "$enter" in1: a64 'br label %out1' out1: a64x d64x >unit.ll
+    run -0 fatweld device unit.ll --arch sm_100a -o out
+    contains "$output" "tcgen05 in k may break a rule on some path"
+}
+
+@test "what LLVM's back end cannot compile gives one line, and no stack dump" {
+    tensor_kernel a64 d64 >unit.ll
+    refuses 1 "LLVM gave up while compiling unit.ll: Cannot select" fatweld device unit.ll --arch sm_90 -o out
+    same "${#lines[@]}" 1
+}

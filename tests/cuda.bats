@@ -17,17 +17,6 @@ weld() {
     flang -fuse-ld=fatweld "$@" -L"$CUDART" -lcudart -Wl,-rpath,"$CUDART"
 }
 
-# The calls so far, one word each.
-calls() {
-    grep -vE '^(loaded|holds) ' calls.log | cut -d' ' -f1 | uniq | xargs
-}
-
-# usage: slot_holds FILE, which is where the descriptor should be
-slot_holds() {
-    same "$(grep '^holds _QMshapesEXdtXcircleXhostaddr' calls.log | tail -n 1 | cut -d' ' -f3)" \
-        "$(address_of "$1" _QMshapesEXdtXcircle "$(base_of "$1")")"
-}
-
 REGISTER='register-fatbin register-kernel register-variable register-managed register-end'
 ACTIVATE='register-pages init-module'
 UNLOAD='unregister-pages unregister-fatbin'
@@ -240,4 +229,42 @@ UNLOAD='unregister-pages unregister-fatbin'
     with_damage 4 '\3' "offload binary version 3 is newer"
     with_damage 12 '\1' "damaged offload binary"
     with_damage 200 'XXXXXXXXXXXXXXXXXXXXXXXX' "LLVM 22 cannot read this bitcode"
+}
+
+@test "the header's managed variables are registered with eight arguments, and the host uses CUDA's copy" {
+    needs flang clang nvcc cuobjdump
+    for level in 0 2; do
+        clang_cuda -O$level --offload-arch=sm_90 "$FIXTURES/counter.cu"
+        silently weld counter.o
+        same "$(cuobjdump -ptx a.out | grep -c 'attribute(.managed)')" 2
+        rm -f calls.log
+        same "$(./a.out)" "1 10"
+        grep -Fx 'register-managed 1 counter 4' calls.log
+        grep -Fx 'holds counter 0xa' calls.log
+        lacks "$(cat calls.log)" register-variable
+    done
+    flang -fuse-ld=fatweld counter.o -L"$CUDA_DIR/lib64" -lcudart_static -lstdc++
+    same "$(CUDA_VISIBLE_DEVICES='' ./a.out)" "1 10"
+    nvcc -I"$ROOT/include" -c "$FIXTURES/counter.cu"
+}
+
+@test "host code that would use a stale copy of a managed variable is named" {
+    needs flang clang nvcc cuobjdump
+    run -0 weld "$OBJECTS"/{main,shapes,classify}.o -Wl,--fatweld-managed=verdict
+    contains "$output" "classify.o: host code uses a stale copy of verdict"
+    ./a.out
+    grep -Fx 'register-managed 1 verdict 4' calls.log
+    sed 's/fatweld_managed(history)\[0\] = 1/history[0] = 1/' "$FIXTURES/counter.cu" >stale.cu
+    clang_cuda -O2 --offload-arch=sm_90 stale.cu
+    run -0 weld stale.o
+    contains "$output" "stale.o: host code uses a stale copy of a static FATWELD_MANAGED variable"
+}
+
+@test "the link infers grid_constant across units" {
+    needs flang clang nvcc cuobjdump
+    sed '/^extern "C" __global__/,$d' "$FIXTURES/views.cu" >readers.cu
+    sed -E '/^__device__/,/^}/{/^__device__/!d; s/ \{$/;/}' "$FIXTURES/views.cu" >kernels.cu
+    clang_cuda -O2 --offload-arch=sm_90 readers.cu kernels.cu
+    silently weld -shared kernels.o readers.o
+    same "$(cuobjdump -res-usage a.out | grep -oE 'STACK:[0-9]+' | awk -F: '$2 < 64' | wc -l)" 2
 }

@@ -2,26 +2,10 @@
 # fatweld device: slots, unit tags, output formats and bad input. ptxas judges the PTX.
 load helpers
 
-SLOT='_Q[A-Za-z0-9_$]*Xhostaddr[0-9a-f]{16}'
-
 # usage: openmp_bitcode SOURCE OUTPUT ARG...
 openmp_bitcode() {
     needs flang
     flang -fopenmp --offload-arch=sm_90 --offload-device-only -nogpulib -emit-llvm -c "$1" -o "${@:2}"
-}
-
-slots_in() {
-    grep -F '.attribute(.managed)' "$1" | grep -oE "$SLOT" | sort | xargs
-}
-
-# The slots without their tags.
-slotted_in() {
-    slots_in "$1" | sed -E 's/Xhostaddr[0-9a-f]{16}//g'
-}
-
-assembles() {
-    needs ptxas
-    ptxas -c -arch=sm_90 "$1" -o /dev/null
 }
 
 kernel_using() {
@@ -209,7 +193,7 @@ kernel_using() {
     refuses 1 "empty.ll: the file is empty" fatweld device empty.ll -o out
     refuses 1 "text.ll: neither bitcode nor valid IR text: line 1:1" fatweld device text.ll -o out
     refuses 1 "invalid.ll: not valid LLVM IR" fatweld device invalid.ll -o out
-    refuses 1 "host.o: it holds no device bitcode" fatweld device host.o -o out
+    refuses 1 "host.o: it holds no device bitcode or PTX" fatweld device host.o -o out
     refuses 1 "host.bc: it is code for x86_64" fatweld device host.bc -o out
     refuses 1 "good.ll: cannot link its device code" fatweld device good.ll good.ll -o out
     refuses 1 "nowhere/out: cannot write" fatweld device good.ll -o nowhere/out
@@ -234,4 +218,118 @@ kernel_using() {
     refuses 2 "--emit takes ptx, ll, bc, cubin or fatbin" fatweld device in.bc -o out --emit sass
     refuses 2 "N counted from 1" fatweld device in.bc -o out --grid-constant k:0
     refuses 2 "unknown option '--fast'" fatweld device in.bc -o out --fast
+}
+
+@test "a type-bound call compares its callee with a slot for each device procedure" {
+    needs clang
+    openmp_bitcode "$CASES/dispatch.f90" unit.bc -O0
+    silently fatweld device unit.bc -o unit.ptx
+    same "$(slotted_in unit.ptx)" "_QMtoolsEXdtXdrill _QMtoolsPrun_drill _QMtoolsPrun_tool"
+    # Run the device's code on this CPU, on an object whose table holds a host address.
+    fatweld device unit.bc -o - --emit ll |
+        sed -E '/^target /d; s/ptx_kernel //; s/"target-(cpu|features)"="[^"]*"//g
+                s/(run_drillXhostaddr.* ptr) null/\1 inttoptr (i64 4096 to ptr)/' >host.ll
+    echo 'long table[] = {4096}, *type[55] = {table}; int _QMtoolsPuse_tool(void *);
+          int main(void) { void *object[5] = {0, 0, 0, type}; return _QMtoolsPuse_tool(object); }' >main.c
+    clang -w main.c host.ll "$CASES/device_shim.c"
+    run -21 ./a.out
+}
+
+@test "a cycle of initialisers compiles, whatever its linkage" {
+    needs ptxas
+    cat >cycle.ll <<'END'
+@first = internal global ptr @second
+@second = internal global ptr @first
+@itself = addrspace(1) global { i32, ptr } { i32 1, ptr addrspacecast (ptr addrspace(1) @itself to ptr) }
+define ptx_kernel void @k(ptr %out) {
+  store ptr @first, ptr %out
+  ret void
+}
+END
+    silently fatweld device cycle.ll --arch sm_90 --managed itself -o cycle.cubin
+    fatweld device cycle.ll --managed itself -o cycle.ptx
+    grep -E '^.visible .global .attribute\(.managed\) .* itself.* = .*generic\(itself\)' cycle.ptx
+    assembles cycle.ptx
+}
+
+@test "bitcode from LLVM 14 loads, with its kernel and grid_constant annotations upgraded" {
+    needs llvm-as-14 ptxas
+    cat >old.ll <<'END'
+target triple = "nvptx64-nvidia-cuda"
+declare void @unknown([8 x i32]*)
+define void @k([8 x i32]* byval([8 x i32]) %p) {
+  call void @unknown([8 x i32]* %p)
+  ret void
+}
+!nvvm.annotations = !{!0, !1}
+!0 = !{void ([8 x i32]*)* @k, !"kernel", i32 1}
+!1 = !{void ([8 x i32]*)* @k, !"grid_constant", !{i32 1}}
+END
+    llvm-as-14 old.ll
+    silently fatweld device old.bc -o old.ptx
+    contains "$(cat old.ptx)" ".entry k("
+    contains "$(cat old.ptx)" cvta.param
+    assembles old.ptx
+}
+
+@test "damaged bitcode never ends in a signal or a stack dump" {
+    needs llvm-as
+    kernel_using _QMmEXdtXt | llvm-as -o good.bc
+    local size
+    size=$(stat -c %s good.bc)
+    RANDOM=5
+    for _ in {1..40}; do
+        cp good.bc bad.bc
+        overwrite bad.bc $((RANDOM % size)) "\\x$(printf %x $((RANDOM % 256)))"
+        run fatweld device bad.bc -o out
+        ((status == 0)) || { same "$status ${#lines[@]}" "1 1" && contains "$output" bad.bc; }
+    done
+}
+
+@test "nvcc's LTO IR gets a message, bare or in an object" {
+    needs nvcc
+    echo '__global__ void idle() {}' >idle.cu
+    nvcc -dc -gencode arch=compute_90,code=lto_90 idle.cu
+    nvcc -arch=sm_90 -dlto -rdc=true -ltoir idle.cu
+    for input in idle.o idle.ltoir; do
+        refuses 1 "$input: it holds nvcc's LTO IR, which is not LLVM bitcode" fatweld device $input -o out
+    done
+}
+
+@test "PTX gets slots and managed variables, also with CRLF or a final NUL, and only once" {
+    needs nvcc
+    nvcc -arch=sm_90 -DDEVICE_HAS_COPY -ptx "$FIXTURES/classify.cu"
+    silently fatweld device classify.ptx --managed verdict -o out.ptx
+    same "$(slotted_in out.ptx)" _QMshapesEXdtXcircle
+    grep -E '^.global .attribute\(.managed\) .* verdict;' out.ptx
+    lacks "$(grep -E 'mov|cvta' out.ptx)" EXdtX
+    assembles out.ptx
+    cp out.ptx expected.ptx
+    sed 's/$/\r/' classify.ptx >crlf.ptx
+    { cat classify.ptx && printf '\0'; } >nul.ptx
+    nvcc_with_descriptor -arch=sm_90 "$FIXTURES/classify.cu"
+    for input in crlf.ptx nul.ptx expected.ptx; do
+        fatweld device $input --managed verdict -o out.ptx
+        cmp <(tr -d '\r' <out.ptx) expected.ptx
+    done
+    fatweld device classify.o -o out.ptx
+    same "$(slots_in out.ptx)" "$(slots_in expected.ptx)"
+    refuses 1 "classify.ptx: it is PTX, and that output needs bitcode" fatweld device classify.ptx -o out.bc
+    head -n -3 classify.ptx >cut.ptx
+    refuses 1 "cut.ptx: damaged PTX" fatweld device cut.ptx -o out
+}
+
+@test "in PTX, an offset and a predicate are kept, and any other use keeps the type private" {
+    # usage: with_statement PTX
+    with_statement() {
+        printf '%s\n' '.version 8.0' '.target sm_90' '.address_size 64' '.global .b8 _QMmEXdtXt[440];' \
+            ".entry k() { .reg .pred %p; .reg .b64 %a; $1 }" >unit.ptx
+        run -0 fatweld device unit.ptx -o out.ptx
+        assembles out.ptx
+    }
+    with_statement '@!%p mov.u64 %a, _QMmEXdtXt+64;'
+    grep -E "@!%p ld.global.u64\s+%a, \[$SLOT\]; @!%p add.s64\s+%a, %a, 64;" out.ptx
+    with_statement 'mov.u64 %a, _QMmEXdtXt; ld.global.u64 %a, [_QMmEXdtXt+8];'
+    contains "$output" "m::t stays private to the device: k uses the type's address where PTX cannot load it"
+    cmp unit.ptx out.ptx
 }

@@ -17,11 +17,6 @@ build() {
     link_openmp --offload-arch="sm_$1" "$CASES/$2.f90" -fuse-ld=fatweld "${@:3}"
 }
 
-on_standin() {
-    rm -f calls.log
-    LD_LIBRARY_PATH=$DRIVER "$@"
-}
-
 # The loaded code must move both halves of the descriptor's address, and no longer name it.
 # usage: is_bound FILE DESCRIPTOR
 is_bound() {

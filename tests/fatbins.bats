@@ -134,3 +134,75 @@ END
     with_damage $((16 + 0x3d)) '\1' "sm_90 cubin: it declares"
     with_damage $((16 + 0x38)) '\1' "sm_90 cubin: its zstd data is damaged"
 }
+
+@test "where there is PTX, it gets a slot, its cubins are rebuilt, and nvcc's handle is used" {
+    compile -gencode 'arch=compute_80,code=[sm_80,sm_86,compute_80]' -gencode 'arch=compute_100,code=[sm_100,compute_100]' \
+        -maxrregcount 40
+    silently weld classify.o
+    same "$(cuobjdump -ptx a.out | grep -cE "managed.*$SLOT")" 2
+    cuobjdump -xelf all a.out
+    for cubin in ./*sm_{80,86,100}.cubin; do
+        contains "$(nvdisasm "$cubin")" STO_CUDA_MANAGED
+        contains "$(cuobjdump -elf "$cubin")" "-maxrregcount 40"
+    done
+    ./a.out
+    same "$(calls)" "register-fatbin register-managed register-kernel register-variable register-end main register-pages init-module launch unregister-pages unregister-fatbin"
+    slot_holds a.out
+}
+
+@test "activation at load waits until nvcc's constructor has registered, with each linker" {
+    needs ld.gold ld.lld mold
+    compile -arch=sm_90
+    for FATWELD_LD in $LINKERS; do
+        export FATWELD_LD
+        weld classify.o
+        rm -f calls.log && FATWELD_ACTIVATE=load ./a.out
+        contains "$(calls)" "register-end register-pages init-module main launch"
+        slot_holds a.out
+    done
+    flang -fuse-ld=fatweld "$OBJECTS"/{main,shapes}.o classify.o -L"$CUDA_DIR/lib64" -lcudart_static -lstdc++
+    contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "registered a fatbin with 1 slots"
+}
+
+@test "without ptxas the cubin is bound, and the PTX beside it gets a warning" {
+    compile -arch=sm_90
+    CUDA_PATH=$PWD run -0 env PATH="$BUILD/bin:$LLVM_DIR/bin:/bin" flang -fuse-ld=fatweld "$OBJECTS"/{main,shapes}.o \
+        classify.o -L"$CUDART" -lcudart -Wl,-rpath,"$CUDART" -lstdc++
+    contains "$output" "still names the device's copy of shapes::circle"
+    ./a.out
+    is_bound registered.1.fatbin 1
+}
+
+@test "a fatbin that goes to flang's CUFRegisterModule gets slots, or is bound" {
+    needs flang clang nvcc cuobjdump nvdisasm
+    cat >owner.c <<'END'
+__attribute__((aligned(8))) const unsigned char cuda_device_mod_binary[] = {
+#embed "module.fatbin"
+};
+void *_FortranACUFRegisterModule(const void *);
+int cudaLaunchKernel(void);
+__attribute__((constructor(0))) static void start(void) { _FortranACUFRegisterModule(cuda_device_mod_binary); }
+int classify_(void) { return cudaLaunchKernel(); }
+END
+    nvcc -DDEVICE_HAS_COPY -arch=sm_90 -fatbin "$FIXTURES/classify.cu" -o module.fatbin
+    clang -w -fPIC -c owner.c
+    silently weld owner.o
+    ./a.out
+    contains "$(cuobjdump -ptx registered.1.fatbin)" Xhostaddr
+    slot_holds a.out
+
+    nvcc -DDEVICE_HAS_COPY -gencode arch=compute_90,code=sm_90 -fatbin "$FIXTURES/classify.cu" -o module.fatbin
+    clang -w -fPIC -c owner.c
+    silently weld owner.o
+    rm calls.log && ./a.out
+    is_bound registered.1.fatbin 1
+}
+
+@test "relocatable code is bound after nvcc's device link" {
+    compile -gencode arch=compute_90,code=sm_90 -dc
+    # The host's stand-in for the device's copy would override the real descriptor.
+    objcopy --localize-symbol _QMshapesEXdtXcircle classify.o
+    nvcc -Xcompiler -B"$(fatweld --print-ld-dir)" -arch=sm_90 "$OBJECTS"/{main,shapes}.o classify.o \
+        "$LLVM_DIR"/lib/clang/22/lib/*/libflang_rt.runtime.a
+    contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "sm_90 cubin: bound _QMshapesEXdtXcircle"
+}

@@ -105,3 +105,35 @@ registration_of() {
         $(($(base_of "$1") + $(section_field "$1" __nv_type_info address))) \
         "$(section_field "$1" __nv_type_info size)"
 }
+
+# The calls so far, one word each.
+calls() {
+    grep -vE '^(loaded|holds) ' calls.log | cut -d' ' -f1 | uniq | xargs
+}
+
+# usage: slot_holds FILE, which is where the descriptor should be
+slot_holds() {
+    same "$(grep '^holds _QMshapesEXdtXcircleXhostaddr' calls.log | tail -n 1 | cut -d' ' -f3)" \
+        "$(address_of "$1" _QMshapesEXdtXcircle "$(base_of "$1")")"
+}
+
+SLOT='_Q[A-Za-z0-9_$]*Xhostaddr[0-9a-f]{16}'
+
+slots_in() {
+    grep -F '.attribute(.managed)' "$1" | grep -oE "$SLOT" | sort | xargs
+}
+
+# The slots without their tags.
+slotted_in() {
+    slots_in "$1" | sed -E 's/Xhostaddr[0-9a-f]{16}//g'
+}
+
+assembles() {
+    needs ptxas
+    ptxas -c -arch="${2:-sm_90}" "$1" -o /dev/null
+}
+
+on_standin() {
+    rm -f calls.log
+    LD_LIBRARY_PATH=$DRIVER "$@"
+}

@@ -92,7 +92,9 @@ is_right_everywhere() {
     contains "$output" "tools::drill, tools::tool stay private to the device: a kernel reaches _QMtoolsPuse_tool"
     contains "$output" "--share-types=all"
     contains "$(./a.out)" "device object: 21"
-    weld "$OBJECTS/dispatch2.o"
+    # Optimised, the image names no type, yet it calls through the host's table.
+    run -0 weld "$OBJECTS/dispatch2.o"
+    contains "$output" "tools::drill, tools::tool stay private to the device"
     contains "$(./a.out)" "device object: 21"
 }
 

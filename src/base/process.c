@@ -59,7 +59,8 @@ static int spawn(const Command *command, pid_t *child) {
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
     int error = posix_spawnp(child, command->args.items[0], &actions, &attributes,
-                             null_terminated(&arena, &command->args), environment_with(&arena, command->setting));
+                             null_terminated(&arena, &command->args),
+                             environment_with(&arena, command->setting));
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return error;

@@ -28,5 +28,6 @@ int compile_command(Arena *arena, const Strings *args, Diag *diag) {
     }
     Strings command = {.items = args->items + next, .count = args->count - next};
     int status;
-    return compile_run(&command, &options, &status, diag) ? status : print_error(diag, EXIT_REFUSED);
+    return compile_run(&command, &options, &status, diag) ? status
+                                                          : print_error(diag, EXIT_REFUSED);
 }

@@ -50,7 +50,8 @@ static bool is_optimised(const Strings *step) {
 }
 
 // Runs the step with bitcode as its output. A quiet run is also unoptimised.
-static bool make_bitcode(Launch *launch, const Strings *step, bool is_quiet, Bytes *bitcode, int *status) {
+static bool make_bitcode(Launch *launch, const Strings *step, bool is_quiet, Bytes *bitcode,
+                         int *status) {
     const char *path = scratch_path(launch->scratch, "device.bc");
     Command command = {.stderr_path = is_quiet ? "/dev/null" : NULL};
     for (size_t i = 0; i < step->count; i++) {
@@ -79,8 +80,10 @@ static bool run_device_step(Launch *launch, const Strings *step, int *status) {
     // The optimiser drops unused binding tables, and only they tell which procedures to pin.
     if (!job.is_unoptimised && launch->options->share != SHARE_NONE &&
         (!make_bitcode(launch, step, true, &job.binding_tables, status) || *status != 0))
-        return fail(launch->diag, "%s: the compiler fails on it at -O0, which fatweld needs for its "
-                                  "binding tables; see why by compiling it so", unit.name);
+        return fail(launch->diag,
+                    "%s: the compiler fails on it at -O0, which fatweld needs for its "
+                    "binding tables; see why by compiling it so",
+                    unit.name);
     if (!arch_parse(value_of(step, "-target-cpu"), &job.arch))
         job.arch = (Arch){0};
     vec_push(launch->arena, &job.units, unit);
@@ -93,8 +96,9 @@ static bool run_steps(Launch *launch, const DriverJobs *jobs, int *status) {
     if (*jobs->messages)
         diag_report(launch->diag, DIAG_RELAYED, "%s", jobs->messages);
     vec_each (step, &jobs->commands) {
-        if (!(generates_device_code(step) ? run_device_step(launch, step, status)
-                                          : process_run(&(Command){.args = *step}, status, launch->diag)))
+        if (!(generates_device_code(step)
+                  ? run_device_step(launch, step, status)
+                  : process_run(&(Command){.args = *step}, status, launch->diag)))
             return false;
         if (*status != 0)
             break;
@@ -126,7 +130,8 @@ static bool run_if_offloading(const Strings *command, const DeviceOptions *optio
     vec_each (step, &jobs.commands) {
         *is_done |= generates_device_code(step);
         if (is_device_step(step) && !has_our_target(step))
-            warn(diag, "%s: its code for %s is left as it is; fatweld rewrites only NVPTX and x86-64",
+            warn(diag,
+                 "%s: its code for %s is left as it is; fatweld rewrites only NVPTX and x86-64",
                  *vec_last(step), value_of(step, "-triple"));
     }
     return !*is_done || run_steps(&launch, &jobs, status);

@@ -27,7 +27,8 @@ bool driver_jobs_list(Arena *arena, Scratch *scratch, const Strings *command, Dr
     vec_push(arena, &driver.args, "-###");
     int status;
     Bytes listing;
-    if (!process_run(&driver, &status, diag) || !file_read(arena, driver.stderr_path, &listing, diag))
+    if (!process_run(&driver, &status, diag) ||
+        !file_read(arena, driver.stderr_path, &listing, diag))
         return false;
     if (status != 0)
         return true;
@@ -39,7 +40,8 @@ bool driver_jobs_list(Arena *arena, Scratch *scratch, const Strings *command, Dr
         bool is_step = bytes_start_with(line, " \"");
         if (is_step)
             vec_push(arena, &jobs->commands, words_split(arena, line));
-        if (is_verbose || (!is_step && (bytes_contain(line, "warning: ") || bytes_contain(line, "note: "))))
+        if (is_verbose ||
+            (!is_step && (bytes_contain(line, "warning: ") || bytes_contain(line, "note: "))))
             buffer_add_bytes(&messages, line);
         rest += line.size;
     }

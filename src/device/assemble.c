@@ -71,7 +71,8 @@ bool assemble_cubin(const Assembler *assembler, Bytes ptx, Arch arch, const Stri
     return file_read(assembler->arena, output, cubin, diag);
 }
 
-bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Arch arch, Fatbin *fatbin, Diag *diag) {
+bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Arch arch, Fatbin *fatbin,
+                          Diag *diag) {
     PtxHeader header;
     if (!ptx_read_header(ptx, &header))
         return fail(diag, "damaged PTX: it does not start with .version and .target");

@@ -19,4 +19,5 @@ bool assemble_cubin(const Assembler *assembler, Bytes ptx, Arch arch, const Stri
                     Bytes *cubin, Diag *diag);
 
 // Adds a cubin for that GPU if there is a ptxas, and the PTX.
-bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Arch arch, Fatbin *fatbin, Diag *diag);
+bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Arch arch, Fatbin *fatbin,
+                          Diag *diag);

@@ -81,7 +81,8 @@ static bool rebuild_entry(const Work *work, FatbinEntry *entry, const Source *so
     Bytes code = source->edited;
     Strings options = words_split(work->arena, fatbin_entry_options(work->arena, source->entry));
     return (entry == source->entry ||
-            assemble_cubin(assembler, source->edited, fatbin_entry_arch(entry), &options, &code, diag)) &&
+            assemble_cubin(assembler, source->edited, fatbin_entry_arch(entry), &options, &code,
+                           diag)) &&
            fatbin_entry_set_code(assembler->arena, entry, code, fatbin_entry_codec(entry), diag);
 }
 

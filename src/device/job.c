@@ -8,10 +8,12 @@
 
 #include <string.h>
 
-static bool find_managed(Arena *arena, const Ptx *ptx, const Strings *names, Strings *symbols, Diag *diag) {
+static bool find_managed(Arena *arena, const Ptx *ptx, const Strings *names, Strings *symbols,
+                         Diag *diag) {
     Strings variables = {0};
     vec_each (declaration, &ptx->declarations)
-        if (bytes_equal(declaration->all.first[0], ".global") || bytes_equal(declaration->all.first[1], ".global"))
+        if (bytes_equal(declaration->all.first[0], ".global") ||
+            bytes_equal(declaration->all.first[1], ".global"))
             vec_push(arena, &variables, declaration->name);
     vec_each (name, names) {
         const char *symbol;
@@ -24,27 +26,33 @@ static bool find_managed(Arena *arena, const Ptx *ptx, const Strings *names, Str
     return true;
 }
 
-static bool run_on_ptx(Arena *arena, const DeviceJob *job, const DeviceUnit *unit, DeviceResult *result, Diag *diag) {
+static bool run_on_ptx(Arena *arena, const DeviceJob *job, const DeviceUnit *unit,
+                       DeviceResult *result, Diag *diag) {
     if (job->units.count > 1)
-        return fail(diag, "PTX cannot be linked here; give one file at a time, and link the results with nvlink");
+        return fail(
+            diag,
+            "PTX cannot be linked here; give one file at a time, and link the results with nvlink");
     if (job->emit == EMIT_LL || job->emit == EMIT_BC || job->options->grid_constants.count)
         return fail(diag, "it is PTX, and %s needs bitcode",
                     job->options->grid_constants.count ? "--grid-constant" : "that output");
     Bytes text = {unit->code.data, strnlen((const char *)unit->code.data, unit->code.size)};
     Ptx ptx;
     Strings managed = {0};
-    if (!ptx_read(arena, text, &ptx, diag) || !find_managed(arena, &ptx, &job->options->managed, &managed, diag))
+    if (!ptx_read(arena, text, &ptx, diag) ||
+        !find_managed(arena, &ptx, &job->options->managed, &managed, diag))
         return false;
     if (job->arch.sm && !arch_compiles_for(ptx.header.arch, job->arch))
         return fail(diag, "PTX for %s cannot run on %s; choose another --arch",
                     arch_name(arena, ptx.header.arch), arch_name(arena, job->arch));
     PtxPlan plan = ptx_plan(arena, &ptx, job->options->share, NULL);
     privacy_warn(&plan.graph, &plan.decision, unit->name, diag);
-    result->code = ptx_edit(arena, &plan, ptx_unit_tag(arena, &ptx, job->output_name), &managed, &result->slots);
+    result->code = ptx_edit(arena, &plan, ptx_unit_tag(arena, &ptx, job->output_name), &managed,
+                            &result->slots);
     return true;
 }
 
-static bool run_stage(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result, Diag *diag) {
+static bool run_stage(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result,
+                      Diag *diag) {
     *result = (DeviceResult){0};
     vec_each (unit, &job->units)
         if (ptx_read_header(unit->code, &(PtxHeader){0}))

@@ -22,7 +22,8 @@ static bool read_address_use(const Graph *graph, PtxTokens statement, AddressUse
         !(bytes_equal(*token, "mov.u64") || bytes_equal(*token, "mov.b64") ||
           bytes_equal(*token, "cvta.global.u64")))
         return false;
-    *use = (AddressUse){token, token + 1, length == 6 ? token + 5 : NULL, descriptor_at(graph, token + 3)};
+    *use = (AddressUse){token, token + 1, length == 6 ? token + 5 : NULL,
+                        descriptor_at(graph, token + 3)};
     return use->descriptor != NULL;
 }
 
@@ -64,7 +65,8 @@ PtxPlan ptx_plan(Arena *arena, const Ptx *ptx, ShareMode mode, const HostTypes *
     if (slots.count)
         return plan;
     find_fixed_descriptors(&plan);
-    plan.decision = privacy_decide(&plan.graph, &(ShareRules){mode, host, .keeps_initialisers = true});
+    plan.decision =
+        privacy_decide(&plan.graph, &(ShareRules){mode, host, .keeps_initialisers = true});
     return plan;
 }
 
@@ -75,33 +77,23 @@ const char *ptx_unit_tag(Arena *arena, const Ptx *ptx, const char *output_name) 
     return unit_tag(arena, &symbols, output_name);
 }
 
-typedef struct {
-    Reader old;
-    Buffer new;
-    size_t done; // of the old text
-} Editor;
-
-static void copy_up_to(Editor *editor, const uint8_t *place) {
-    size_t offset = (size_t)(place - editor->old.bytes.data);
-    buffer_add_bytes(&editor->new, read_slice(&editor->old, editor->done, offset - editor->done));
-    editor->done = offset;
-}
-
-static void replace_use(Editor *editor, PtxTokens statement, const AddressUse *use, const char *slot) {
+static void replace_use(PtxEditor *editor, PtxTokens statement, const AddressUse *use,
+                        const char *slot) {
     Arena *arena = editor->new.arena;
     const char *destination = bytes_to_string(arena, *use->destination);
-    copy_up_to(editor, use->operation->data);
+    ptx_editor_copy_up_to(editor, use->operation->data);
     buffer_printf(&editor->new, "ld.global.u64 \t%s, [%s]", destination, slot);
     if (use->offset) {
         const uint8_t *start = statement.first->data;
-        const char *predicate = bytes_to_string(arena, (Bytes){start, (size_t)(use->operation->data - start)});
+        const char *predicate =
+            bytes_to_string(arena, (Bytes){start, (size_t)(use->operation->data - start)});
         buffer_printf(&editor->new, "; %sadd.s64 \t%s, %s, %s", predicate, destination, destination,
                       bytes_to_string(arena, *use->offset));
     }
-    editor->done = (size_t)(statement.end->data - editor->old.bytes.data);
+    ptx_editor_skip_to(editor, statement.end->data);
 }
 
-static void mark_managed(Editor *editor, const PtxDeclaration *variable) {
+static void mark_managed(PtxEditor *editor, const PtxDeclaration *variable) {
     const Bytes *space = NULL;
     for (const Bytes *token = variable->all.first; token != variable->all.end; token++) {
         if (bytes_equal(*token, ".managed"))
@@ -110,7 +102,7 @@ static void mark_managed(Editor *editor, const PtxDeclaration *variable) {
     }
     if (!space)
         return;
-    copy_up_to(editor, space->data + space->size);
+    ptx_editor_copy_up_to(editor, space->data + space->size);
     buffer_printf(&editor->new, " .attribute(.managed)");
 }
 
@@ -119,9 +111,9 @@ Bytes ptx_edit(Arena *arena, const PtxPlan *plan, const char *tag, const Strings
     const Ptx *ptx = plan->ptx;
     if (!ptx->declarations.count)
         return ptx->text;
-    Editor editor = {.old = {.bytes = ptx->text}, .new = {.arena = arena}};
-    copy_up_to(&editor, ptx->declarations.items[0].all.first->data);
-    Buffer start = editor.new;
+    PtxEditor editor = ptx_editor(arena, ptx->text);
+    ptx_editor_copy_up_to(&editor, ptx->declarations.items[0].all.first->data);
+    Buffer start = editor.new; // the slots go after it, once they are known
     editor.new = (Buffer){.arena = arena};
 
     Strings added = {0};
@@ -131,18 +123,18 @@ Bytes ptx_edit(Arena *arena, const PtxPlan *plan, const char *tag, const Strings
         PtxTokens body = declaration->body, statement;
         AddressUse use;
         while (declaration->kind != PTX_VARIABLE && ptx_next_statement(&body, &statement)) {
-            if (!read_address_use(&plan->graph, statement, &use) || !privacy_is_shared(use.descriptor))
+            if (!read_address_use(&plan->graph, statement, &use) ||
+                !privacy_is_shared(use.descriptor))
                 continue;
             const char *slot = slot_name(arena, use.descriptor->name, tag);
             strings_add_new(arena, &added, slot);
             replace_use(&editor, statement, &use, slot);
         }
     }
-    copy_up_to(&editor, ptx->text.data + ptx->text.size);
 
     vec_each (slot, &added)
         buffer_printf(&start, ".visible .global .attribute(.managed) .align 8 .u64 %s;\n", *slot);
-    buffer_add_bytes(&start, buffer_bytes(&editor.new));
+    buffer_add_bytes(&start, ptx_editor_finish(&editor));
     add_existing_slots(arena, ptx, slots);
     strings_add_array(arena, slots, added.items, added.count);
     return buffer_bytes(&start);

@@ -10,13 +10,13 @@
 #include "share/table_format.h"
 
 typedef enum {
-    STAGE_PART,    // other device code will be linked with it: undefined names stay external
-    STAGE_PROGRAM, // it is all the device code of a program: optimised as a whole
+    STAGE_PART,        // other device code will be linked with it: undefined names stay external
+    STAGE_PROGRAM,     // it is all the device code of a program: optimised as a whole
     STAGE_OPENMP_UNIT, // a part whose slots the link will tie to offload entries; may be for a CPU
 } StageScope;
 
 typedef enum {
-    EMIT_PTX, // or a CPU's assembly
+    EMIT_PTX,    // or a CPU's assembly
     EMIT_OBJECT, // for a CPU
     EMIT_LL,
     EMIT_BC,
@@ -39,7 +39,7 @@ typedef struct {
     Arch arch;               // {0}: as the units say
     const char *output_name; // its base name goes into the unit tags
     const HostTypes *host;   // null: assume that the host has every type
-    Bytes binding_tables; // unoptimised bitcode of the same unit, or empty
+    Bytes binding_tables;    // unoptimised bitcode of the same unit, or empty
     bool is_unoptimised;
 } DeviceJob;
 

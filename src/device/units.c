@@ -24,7 +24,8 @@ const OffloadImage *device_choose_bitcode(const OffloadImages *images, Arch targ
     Choice choice = {.target = target};
     vec_each (image, images) {
         Arch arch;
-        if (image->image_kind == OFFLOAD_IMAGE_BITCODE && arch_parse(offload_property(image, "arch"), &arch))
+        if (image->image_kind == OFFLOAD_IMAGE_BITCODE &&
+            arch_parse(offload_property(image, "arch"), &arch))
             consider(&choice, image, arch);
     }
     return choice.best;
@@ -65,8 +66,9 @@ static bool find_in_fatbins(Arena *arena, Bytes bytes, Arch target, Bytes *code,
     }
     if (choice.best)
         return fatbin_entry_decode(arena, choice.best, code, diag);
-    return has_lto_ir ? is_lto_ir(diag)
-                      : fail(diag, "it holds no PTX for this GPU; add -gencode with code=compute_N");
+    return has_lto_ir
+               ? is_lto_ir(diag)
+               : fail(diag, "it holds no PTX for this GPU; add -gencode with code=compute_N");
 }
 
 static bool find_in_object(Arena *arena, Bytes bytes, Arch target, Bytes *code, Diag *diag) {
@@ -79,7 +81,8 @@ static bool find_in_object(Arena *arena, Bytes bytes, Arch target, Bytes *code, 
     vec_each (section, &elf.sections)
         if (fatbin_is_section(section->name))
             return find_in_fatbins(arena, section->bytes, target, code, diag);
-    return fail(diag, "it holds no device bitcode or PTX; compile with clang -fgpu-rdc -foffload-lto");
+    return fail(diag,
+                "it holds no device bitcode or PTX; compile with clang -fgpu-rdc -foffload-lto");
 }
 
 static bool find_code(Arena *arena, Bytes bytes, Arch target, Bytes *code, Diag *diag) {

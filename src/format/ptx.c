@@ -208,3 +208,22 @@ const Bytes *ptx_callee(PtxTokens statement) {
     }
     return token && token < statement.end ? token : NULL;
 }
+
+PtxEditor ptx_editor(Arena *arena, Bytes text) {
+    return (PtxEditor){.old = {.bytes = text}, .new = {.arena = arena}};
+}
+
+void ptx_editor_skip_to(PtxEditor *editor, const uint8_t *place) {
+    editor->done = (size_t)(place - editor->old.bytes.data);
+}
+
+void ptx_editor_copy_up_to(PtxEditor *editor, const uint8_t *place) {
+    size_t start = editor->done;
+    ptx_editor_skip_to(editor, place);
+    buffer_add_bytes(&editor->new, read_slice(&editor->old, start, editor->done - start));
+}
+
+Bytes ptx_editor_finish(PtxEditor *editor) {
+    buffer_add_bytes(&editor->new, read_rest(&editor->old, editor->done));
+    return buffer_bytes(&editor->new);
+}

@@ -50,3 +50,15 @@ bool ptx_next_statement(PtxTokens *body, PtxTokens *statement);
 const Bytes *ptx_operation(PtxTokens statement);
 // The token that names what a call statement calls; null for other statements.
 const Bytes *ptx_callee(PtxTokens statement);
+
+// Copies a text from start to end, while the caller adds to the copy or skips parts.
+typedef struct {
+    Reader old;
+    size_t done; // of the old text
+    Buffer new;
+} PtxEditor;
+
+PtxEditor ptx_editor(Arena *arena, Bytes text);
+void ptx_editor_copy_up_to(PtxEditor *editor, const uint8_t *place);
+void ptx_editor_skip_to(PtxEditor *editor, const uint8_t *place);
+Bytes ptx_editor_finish(PtxEditor *editor);

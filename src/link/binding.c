@@ -18,6 +18,7 @@ bool binding_plan(Link *link, Arena *arena, Bytes code, const char *place, Image
                   PlanImage *planned) {
     if (!(is_cpu_image(code) ? image_read_cpu : image_read_cubin)(arena, code, image, link->diag))
         return fail_in(link->diag, place);
+    host_bindings_add_to_graph(&link->host_bindings, &image->graph);
     Decision decision = privacy_decide(
         &image->graph, &(ShareRules){.mode = link->line.options.share, .host = &link->host});
     privacy_warn(&image->graph, &decision, place, link->diag);

@@ -138,7 +138,8 @@ bool cuda_link(Link *link) {
                     "%s: its CUDA objects have no GPU in common; compile them for the "
                     "same --offload-arch",
                     link->line.output);
-    module.wrapper_symbol = head_add_fatbin(link, fatbin_write(link->arena, &fatbin)).wrapper_symbol;
+    module.wrapper_symbol =
+        head_add_fatbin(link, fatbin_write(link->arena, &fatbin)).wrapper_symbol;
     vec_push(link->arena, &link->plan.modules, module);
     link->plan.uses_cudart = true;
     return stale_copies_report(link, &module);

@@ -5,7 +5,8 @@
 #include "device/ptx_edit.h"
 #include "link/steps.h"
 
-static const char *const registrations[] = {"__cudaRegisterFatBinary", "_FortranACUFRegisterModule"};
+static const char *const registrations[] = {"__cudaRegisterFatBinary",
+                                            "_FortranACUFRegisterModule"};
 
 // What became of one container.
 typedef struct {
@@ -75,7 +76,8 @@ static bool can_adopt(const Link *link, const Unit *unit) {
 static void adopt(Container *container, LinkerRun *run) {
     Link *link = container->link;
     vec_push(link->arena, &link->plan.modules, container->module);
-    strings_add_new(link->arena, &run->before, process_own_file(link->arena, "lib/fatweld/adopt.o"));
+    strings_add_new(link->arena, &run->before,
+                    process_own_file(link->arena, "lib/fatweld/adopt.o"));
     for (size_t i = 0; i < COUNT_OF(registrations); i++)
         if (unit_imports(container->unit, registrations[i]))
             strings_add_new(link->arena, &link->plan.intercepted, registrations[i]);
@@ -119,7 +121,8 @@ static bool plan_section(Link *link, Unit *unit, const ElfSection *section, Link
         return fail_in(link->diag, unit->name);
     uint64_t growth = 0;
     vec_each (fatbin, &fatbins) {
-        Container container = {link, unit, fatbin, .is_relocatable = !text_equal(section->name, FATBIN_SECTION)};
+        Container container = {link, unit, fatbin,
+                               .is_relocatable = !text_equal(section->name, FATBIN_SECTION)};
         if (!plan_container(&container))
             return false;
         if (!is_changed(&container))
@@ -143,8 +146,10 @@ static bool plan_loose(Link *link, Unit *unit, const ElfSymbol *symbol, LinkerRu
     if (!fatbin_read_all(link->arena, unit_symbol_bytes(symbol), &fatbins, link->diag))
         return fail_in(link->diag, unit->name);
     if (fatbins.count != 1 || !can_adopt(link, unit)) {
-        warn(link->diag, "%s: any types in %s stay private to the device: its registration cannot "
-                         "be intercepted", unit->name, symbol->name);
+        warn(link->diag,
+             "%s: any types in %s stay private to the device: its registration cannot "
+             "be intercepted",
+             unit->name, symbol->name);
         return true;
     }
     Container container = {link, unit, fatbins.items, .is_relocatable = false};
@@ -154,7 +159,8 @@ static bool plan_loose(Link *link, Unit *unit, const ElfSymbol *symbol, LinkerRu
         return true;
     HeadFatbin added = head_add_fatbin(link, fatbin_write(link->arena, fatbins.items));
     container.module.wrapper_symbol = added.wrapper_symbol;
-    container.module.owners_symbol = binding_name_place(link, unit, symbol->section, symbol->raw.st_value);
+    container.module.owners_symbol =
+        binding_name_place(link, unit, symbol->section, symbol->raw.st_value);
     add_images(&container, added.container_symbol);
     adopt(&container, run);
     return true;
@@ -169,8 +175,8 @@ bool fatbins_plan(Link *link, LinkerRun *run) {
         if (!unit_may_hold_loose_fatbin(unit))
             continue;
         vec_each (symbol, &unit->symbols)
-            if (fatbin_has_magic(unit_symbol_bytes(symbol)) && !fatbin_is_section(symbol->section->name) &&
-                !plan_loose(link, unit, symbol, run))
+            if (fatbin_has_magic(unit_symbol_bytes(symbol)) &&
+                !fatbin_is_section(symbol->section->name) && !plan_loose(link, unit, symbol, run))
                 return false;
     }
     return true;

@@ -24,7 +24,8 @@ HeadFatbin head_add_fatbin(Link *link, Bytes fatbin) {
     unsigned number = link->symbols_made++;
     HeadFatbin added = {arena_printf(link->arena, "fatweld_rt_fatbin_%u", number),
                         arena_printf(link->arena, "fatweld_rt_wrapper_%u", number)};
-    uint32_t container = define(head, added.container_symbol, add_data(head, FATBIN_SECTION, 0, fatbin));
+    uint32_t container =
+        define(head, added.container_symbol, add_data(head, FATBIN_SECTION, 0, fatbin));
     FatbinWrapper wrapper = {.magic = FATBIN_WRAPPER_MAGIC, .version = 1};
     size_t section = add_data(head, FATBIN_WRAPPER_SECTION, SHF_WRITE,
                               (Bytes){(const uint8_t *)&wrapper, sizeof wrapper});
@@ -35,7 +36,8 @@ HeadFatbin head_add_fatbin(Link *link, Bytes fatbin) {
 }
 
 static void add_constructor(Object *object, const char *function, const char *section_name) {
-    size_t section = object_add_section(object, section_name, SHT_INIT_ARRAY, SHF_ALLOC | SHF_WRITE, 8);
+    size_t section =
+        object_add_section(object, section_name, SHT_INIT_ARRAY, SHF_ALLOC | SHF_WRITE, 8);
     buffer_add_zeros(object_section_contents(object, section), sizeof(void *));
     uint32_t symbol = object_add_symbol(object, (ObjectSymbol){function, .is_hidden = true});
     object_add_relocation(object, section, 0, HOST_RELOCATION_WORD, symbol, 0);
@@ -75,7 +77,8 @@ static ObjectSymbol reference_for(const TablePointer *pointer) {
 static void add_pointers(Object *head, size_t section, const TableLayout *layout) {
     vec_each (pointer, &layout->pointers)
         object_add_relocation(head, section, pointer->offset, HOST_RELOCATION_WORD,
-                              object_add_symbol(head, reference_for(pointer)), (int64_t)pointer->addend);
+                              object_add_symbol(head, reference_for(pointer)),
+                              (int64_t)pointer->addend);
 }
 
 void head_add_table(Link *link) {
@@ -90,7 +93,8 @@ void head_add_table(Link *link) {
         object_retain_section(head, section);
         add_pointers(head, section, &entries);
     }
-    add_constructor(head, "fatweld_rt_register", ".init_array.00000");
+    // GNU ld breaks a tie by name, and this spelling of priority 0 sorts before gcc's.
+    add_constructor(head, "fatweld_rt_register", ".init_array.0");
     if (plan_needs_activation(&link->plan))
         add_start_constructor(link);
 }

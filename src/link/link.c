@@ -10,7 +10,8 @@
 // The functions that users' programs may call (include/fatweld).
 static bool calls_runtime(const Unit *unit) {
     Bytes names = unit_symbol_names(unit);
-    return bytes_contain(names, "fatweld_activate") || bytes_contain(names, "fatweld_managed_address");
+    return bytes_contain(names, "fatweld_activate") ||
+           bytes_contain(names, "fatweld_managed_address");
 }
 
 static bool any_unit(const Units *units, bool (*test)(const Unit *unit)) {
@@ -82,7 +83,8 @@ static bool weld(Link *link, int *status) {
         vec_push(link->arena, &run.before, arena_printf(link->arena, "--wrap=%s", *name));
     head_add_table(link);
     vec_push(link->arena, &run.before, process_own_file(link->arena, "lib/fatweld/runtime.o"));
-    return add_object(link, link->head, "fatweld-head.o", &run.before) && add_object(link, link->tail, "fatweld-tail.o", &run.after) &&
+    return add_object(link, link->head, "fatweld-head.o", &run.before) &&
+           add_object(link, link->tail, "fatweld-tail.o", &run.after) &&
            linker_run(link, &run, status);
 }
 
@@ -142,8 +144,10 @@ static bool run(Link *link, const Strings *args, int *status) {
     const DeviceOptions *options = &link->line.options;
     if (link->line.had_own_options && !link->cuda_units.count &&
         (options->managed.count || options->grid_constants.count))
-        warn(link->diag, "%s: managed and grid-constant have no effect, as no object holds CUDA "
-                         "bitcode; compile with clang -fgpu-rdc -foffload-lto", link->line.output);
+        warn(link->diag,
+             "%s: managed and grid-constant have no effect, as no object holds CUDA "
+             "bitcode; compile with clang -fgpu-rdc -foffload-lto",
+             link->line.output);
     bool wants_sharing = *mode == SHARE_ALL ||
                          (*mode == SHARE_AUTO && (link->cuda_units.count ||
                                                   any_unit(&link->taken, unit_has_finished_code)));

@@ -31,7 +31,8 @@ static void find_cells(Link *link, const Graph *graph, Cells *cells) {
         const char *procedure = pin_target(link->arena, name);
         const char *descriptor = slot_target(link->arena, name);
         // A slot of ours starts out pointing at the device's copy.
-        const Node *type = descriptor && (*entry)->references.count ? (*entry)->references.items[0] : NULL;
+        const Node *type =
+            descriptor && (*entry)->references.count ? (*entry)->references.items[0] : NULL;
         if (text_equal(name, PROCEDURE_TABLE_SYMBOL))
             count_name(link, cells, name);
         else if (procedure && count_name(link, cells, name))
@@ -57,21 +58,25 @@ static void plan_cells(Link *link, const Cells *cells) {
                  link->line.output, pin->symbol);
 }
 
-static bool plan_image(Link *link, Unit *unit, const ElfSection *section, const OffloadImage *offload,
-                       Cells *cells) {
+static bool plan_image(Link *link, Unit *unit, const ElfSection *section,
+                       const OffloadImage *offload, Cells *cells) {
     Bytes code = offload->image;
-    PlanImage planned = {.name = arena_printf(link->arena, "%s image", offload_target_name(offload))};
+    PlanImage planned = {.name =
+                             arena_printf(link->arena, "%s image", offload_target_name(offload))};
     // The object is the compiler's temporary, whose name would mean nothing to the user.
     const char *place = arena_printf(link->arena, "%s: %s", link->line.output, planned.name);
     cells->image_count++;
     // Even a kernel that names no type can read the type of a host object.
     if (cubin_has_magic(code))
         link->plan.flags |= TABLE_GPU_READS_TYPES;
-    if (!may_name_descriptor(code) && !bytes_contain(code, PROCEDURE_TABLE_SYMBOL))
+    if (!may_name_descriptor(code) && !link->host_bindings.tables.count &&
+        !bytes_contain(code, PROCEDURE_TABLE_SYMBOL))
         return true;
     if (!binding_is_possible(code)) {
-        warn(link->diag, "%s: its types stay private to the device: only cubins and x86-64 images "
-                         "can be bound", place);
+        warn(link->diag,
+             "%s: its types stay private to the device: only cubins and x86-64 images "
+             "can be bound",
+             place);
         return true;
     }
     SCOPED_ARENA(arena);
@@ -80,9 +85,18 @@ static bool plan_image(Link *link, Unit *unit, const ElfSection *section, const 
         return false;
     find_cells(link, &image.graph, cells);
     if (planned.edits.count) {
-        planned.symbol = binding_name_place(link, unit, section, (uint64_t)(code.data - section->bytes.data));
+        planned.symbol =
+            binding_name_place(link, unit, section, (uint64_t)(code.data - section->bytes.data));
         vec_push(link->arena, &link->plan.images, planned);
     }
+    return true;
+}
+
+static bool read_host_bindings(Link *link) {
+    vec_each (unit, &link->taken)
+        if (!host_bindings_read(link->arena, &(*unit)->elf, &(*unit)->symbols, &link->host_bindings,
+                                link->diag))
+            return fail_in(link->diag, (*unit)->name);
     return true;
 }
 
@@ -90,8 +104,11 @@ bool offload_images_plan(Link *link) {
     Cells cells = {0};
     vec_each (unit, &link->taken)
         vec_each (section, &(*unit)->elf.sections) {
-            if (!(section->header.sh_flags & SHF_ALLOC) || !text_equal(section->name, OFFLOAD_SECTION))
+            if (!(section->header.sh_flags & SHF_ALLOC) ||
+                !text_equal(section->name, OFFLOAD_SECTION))
                 continue;
+            if (!link->has_openmp_image && !read_host_bindings(link))
+                return false;
             link->has_openmp_image = true;
             OffloadImages images;
             if (!offload_read_all(link->arena, section->bytes, &images, link->diag))

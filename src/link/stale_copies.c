@@ -15,7 +15,8 @@ static const char *managed_name(const PlanModule *module, const ElfSymbol *symbo
 }
 
 static bool may_name_host_copy(const ElfSection *section) {
-    return !(section->header.sh_flags & SHF_ALLOC) || text_equal(section->name, OFFLOAD_ENTRIES_SECTION) ||
+    return !(section->header.sh_flags & SHF_ALLOC) ||
+           text_equal(section->name, OFFLOAD_ENTRIES_SECTION) ||
            text_equal(section->name, FATWELD_MANAGED_USE_SECTION);
 }
 

@@ -4,6 +4,7 @@
 #include "base/scratch.h"
 #include "format/offload.h"
 #include "link/inputs.h"
+#include "share/host_bindings.h"
 #include "share/plan.h"
 
 // The device code of a unit that no device link has taken.
@@ -22,6 +23,7 @@ typedef struct {
 
     Units taken; // or not known to be left out
     HostTypes host;
+    HostBindings host_bindings; // read only for OpenMP
     VEC(CudaUnit) cuda_units;
 
     Plan plan;
@@ -54,7 +56,8 @@ bool type_section_check(Link *link, const char **obstacle);
 
 // binding.c. The image lives in the given arena.
 bool binding_is_possible(Bytes code);
-bool binding_plan(Link *link, Arena *arena, Bytes code, const char *place, Image *image, PlanImage *planned);
+bool binding_plan(Link *link, Arena *arena, Bytes code, const char *place, Image *image,
+                  PlanImage *planned);
 // Gives a place in a unit a symbol, by which the table can point there.
 const char *binding_name_place(Link *link, Unit *unit, const ElfSection *section, uint64_t offset);
 

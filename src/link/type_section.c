@@ -58,8 +58,9 @@ void type_section_arrange(Link *link) {
             header->sh_entsize = 0;
         }
     // An empty last piece: its alignment becomes the whole section's, and its place aligns the end.
-    object_retain_section(link->tail, object_add_section(link->tail, TYPE_INFO_SECTION, SHT_PROGBITS,
-                                                         SHF_ALLOC | SHF_WRITE, HOST_PAGE_SIZE));
+    object_retain_section(link->tail,
+                          object_add_section(link->tail, TYPE_INFO_SECTION, SHT_PROGBITS,
+                                             SHF_ALLOC | SHF_WRITE, HOST_PAGE_SIZE));
 }
 
 static const char *find_flaw(Arena *arena, const ElfFile *output, const ElfSymbols *symbols) {

@@ -16,10 +16,10 @@ typedef enum {
 typedef enum {
     PRIVACY_NONE,
     PRIVACY_NO_HOST_COPY,
-    PRIVACY_FIXED,    // some use of its address cannot be changed
-    PRIVACY_DISPATCH, // device code might call a host procedure through it
+    PRIVACY_FIXED,               // some use of its address cannot be changed
+    PRIVACY_DISPATCH,            // device code might call a host procedure through it
     PRIVACY_NO_DEVICE_PROCEDURE, // a translated call might find nothing to translate to
-    PRIVACY_RELATED,  // it is tied to a type that has no host copy
+    PRIVACY_RELATED,             // it is tied to a type that has no host copy
 } PrivacyCause;
 
 typedef struct Node Node;

@@ -161,8 +161,7 @@ static void scan_relocation(Scan *scan, const ElfRelocation *relocation, const E
     if (!place || !stores_address(relocation->type))
         return;
     uint64_t offset = relocation->offset - address_of(place);
-    if (offset == 0 &&
-        map_get_pointer(&scan->taken_by_lea, place->node))
+    if (offset == 0 && map_get_pointer(&scan->taken_by_lea, place->node))
         cancel_relocation(scan, place->node, relocation);
     if (relocation->symbol && !symbol->section) {
         graph_refer_at(graph, place->node, offset, regions_external(graph, symbol));

@@ -30,8 +30,10 @@ void plan_slot(Plan *plan, PlanModule *module, const char *name, const HostTypes
             return;
     const char *target = slot_target(plan->arena, name);
     const HostObject *type = host_types_find(host, target);
-    uint32_t object = type ? plan_object(plan, type->symbol, type->size) : plan_object(plan, target, 0);
-    vec_push(plan->arena, &module->slots, (TableSlot){arena_printf(plan->arena, "%s", name), object});
+    uint32_t object =
+        type ? plan_object(plan, type->symbol, type->size) : plan_object(plan, target, 0);
+    vec_push(plan->arena, &module->slots,
+             (TableSlot){arena_printf(plan->arena, "%s", name), object});
     plan->flags |= TABLE_GPU_READS_TYPES;
 }
 

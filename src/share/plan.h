@@ -17,7 +17,7 @@ typedef struct {
 } PlanImage;
 
 typedef struct {
-    const char *owners_symbol; // of another owner's container, or null
+    const char *owners_symbol;  // of another owner's container, or null
     const char *wrapper_symbol; // or null
     VEC(TableSlot) slots;
     VEC(TableVariable) managed;

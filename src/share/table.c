@@ -53,7 +53,8 @@ static void lay_out_images(TableLayout *table, const Plan *plan) {
 
 static void lay_out_module(TableLayout *table, uint64_t at, const PlanModule *module) {
     if (module->wrapper_symbol)
-        point(table, at + offsetof(TableModule, wrapper), POINTER_TO_OWN, module->wrapper_symbol, 0);
+        point(table, at + offsetof(TableModule, wrapper), POINTER_TO_OWN, module->wrapper_symbol,
+              0);
     if (module->owners_symbol) {
         point(table, at + offsetof(TableModule, owners_container), POINTER_TO_OWN,
               module->owners_symbol, 0);

@@ -19,7 +19,6 @@ typedef struct {
 } Managed;
 
 typedef struct {
-    const void *wrapper;
     Managed managed[MAX_MANAGED];
     size_t managed_count;
 } Module;
@@ -38,7 +37,6 @@ static int remember(int error) {
 
 Module *__cudaRegisterFatBinary(const char *const *wrapper) {
     Module *module = &modules[module_count++];
-    module->wrapper = wrapper;
     char path[32];
     (void)snprintf(path, sizeof path, "registered.%d.fatbin", module_count);
     const uint64_t *container = (const uint64_t *)wrapper[1];
@@ -84,6 +82,14 @@ char __cudaInitModule(Module *module) {
     for (size_t i = 0; i < module->managed_count && !setting("STANDIN_LEAVES_NULL", 0); i++)
         *module->managed[i].cell = module->managed[i].storage;
     return 1;
+}
+
+// As in flang's CUDA runtime, when that is a shared library.
+Module *_FortranACUFRegisterModule(const char *container) {
+    const char *wrapper[] = {NULL, container};
+    Module *module = __cudaRegisterFatBinary(wrapper);
+    __cudaRegisterFatBinaryEnd(module);
+    return module;
 }
 
 int cudaHostRegister(void *start, size_t size, unsigned flags) {

@@ -138,8 +138,10 @@ int cuModuleGetGlobal_v2(void **address, size_t *size, Module *module, const cha
         if (strcmp(module->names + module->symbols[i].st_name, name) != 0)
             continue;
         *size = module->symbols[i].st_size;
-        if (!module->storage[i])
+        if (!module->storage[i]) { // not zero, because a real image has addresses there
             module->storage[i] = calloc(*size + 1, sizeof(uint64_t));
+            *module->storage[i] = 0xde000000 + i * 0x100;
+        }
         *address = module->storage[i];
         return CUDA_OK;
     }

@@ -5,8 +5,7 @@
 
 // In the text, ~ is a folder that holds libx.a, libx.so and main.o.
 static LinkLine read_line(Arena *arena, const char *text, Diag *diag) {
-    const char *folder =
-        scratch_folder(scratch_create(arena, diag));
+    const char *folder = scratch_folder(scratch_create(arena, diag));
     Strings files = strings_split(arena, "libx.a libx.so main.o", " ");
     vec_each (file, &files)
         assert_true(file_write(arena_printf(arena, "%s/%s", folder, *file), (Bytes){0}, diag));

@@ -92,9 +92,11 @@ bool calls_find_procedures(Worker *worker) {
 
 // flang loads a binding's procedure as an integer, at a constant offset in the table.
 static unsigned binding_called(Worker *worker, LLVMValueRef callee) {
-    LLVMValueRef load = LLVMIsAIntToPtrInst(callee) ? LLVMIsALoadInst(LLVMGetOperand(callee, 0)) : NULL;
+    LLVMValueRef load =
+        LLVMIsAIntToPtrInst(callee) ? LLVMIsALoadInst(LLVMGetOperand(callee, 0)) : NULL;
     int64_t offset;
-    if (!load || !LLVMIsALoadInst(ir_strip_offsets(worker->module, LLVMGetOperand(load, 0), &offset)) ||
+    if (!load ||
+        !LLVMIsALoadInst(ir_strip_offsets(worker->module, LLVMGetOperand(load, 0), &offset)) ||
         offset < 0 || offset % BINDING_SIZE || offset / BINDING_SIZE >= BINDING_LIMIT)
         return BINDING_UNKNOWN;
     return (unsigned)(offset / BINDING_SIZE);
@@ -103,12 +105,15 @@ static unsigned binding_called(Worker *worker, LLVMValueRef callee) {
 static void define_comparing(Worker *worker, LLVMValueRef translator, LLVMValueRef caller) {
     LLVMBuilderRef builder = worker->builder;
     LLVMSetLinkage(translator, LLVMInternalLinkage);
-    LLVMPositionBuilderAtEnd(builder, LLVMAppendBasicBlockInContext(worker->context, translator, ""));
+    LLVMPositionBuilderAtEnd(builder,
+                             LLVMAppendBasicBlockInContext(worker->context, translator, ""));
     LLVMSetCurrentDebugLocation2(builder, NULL);
     LLVMValueRef callee = LLVMGetParam(translator, 0), result = callee;
     vec_each (procedure, &worker->procedures) {
-        LLVMValueRef host = LLVMBuildLoad2(builder, LLVMTypeOf(callee), slot_for(worker, *procedure, caller), "");
-        result = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, callee, host, ""), *procedure, result, "");
+        LLVMValueRef host =
+            LLVMBuildLoad2(builder, LLVMTypeOf(callee), slot_for(worker, *procedure, caller), "");
+        result = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, callee, host, ""),
+                                 *procedure, result, "");
     }
     LLVMBuildRet(builder, result);
 }
@@ -134,7 +139,8 @@ static bool has_binding_tables(Worker *worker) {
 
 bool calls_translate(Worker *worker) {
     bool is_openmp = worker->job.scope == STAGE_OPENMP_UNIT;
-    if (!slots_are_wanted(worker) || !(is_openmp || worker->procedures.count || has_binding_tables(worker)))
+    if (!slots_are_wanted(worker) ||
+        !(is_openmp || worker->procedures.count || has_binding_tables(worker)))
         return true;
     vec_each (procedure, &worker->procedures)
         if (is_openmp)

@@ -3,6 +3,7 @@
 // is defined. So one variable of each cycle is declared under a second name, which the text loses.
 #include "base/map.h"
 #include "device/worker/worker.h"
+#include "format/ptx.h"
 
 #define SECOND_NAME_SUFFIX "$fatweld$declared"
 
@@ -29,13 +30,14 @@ static void visit(Search *search, LLVMValueRef global) {
 
 static void cut(Worker *worker, LLVMValueRef global, size_t number) {
     if (ir_is_local(global)) { // ptxas lets only a linkable variable be declared first
-        ir_rename(global, arena_printf(worker->arena, "fatweld$cycle%zu$%s", number, worker->first_unit_tag));
+        ir_rename(global, arena_printf(worker->arena, "fatweld$cycle%zu$%s", number,
+                                       worker->first_unit_tag));
         LLVMSetLinkage(global, LLVMExternalLinkage);
     }
     LLVMValueRef declaration = LLVMAddGlobalInAddressSpace(
         worker->module, LLVMGlobalGetValueType(global),
-        arena_printf(worker->arena, "%s" SECOND_NAME_SUFFIX, ir_name(global)), ir_address_space(global));
-    LLVMSetAlignment(declaration, LLVMPreferredAlignmentOfGlobal(LLVMGetModuleDataLayout(worker->module), global));
+        arena_printf(worker->arena, "%s" SECOND_NAME_SUFFIX, ir_name(global)),
+        ir_address_space(global));
     LLVMReplaceAllUsesWith(global, declaration); // and in its annotations
     if (managed_is_annotated(worker, declaration))
         managed_annotate(worker, global);
@@ -49,6 +51,34 @@ void cycles_cut(Worker *worker) {
         cut(worker, search.cuts.items[i], i);
 }
 
-Bytes cycles_rejoin(Arena *arena, Bytes ptx) {
-    return bytes_of_string(text_replace(arena, bytes_to_string(arena, ptx), SECOND_NAME_SUFFIX, ""));
+// From its state space to its initial value.
+static Bytes shape_of(const PtxDeclaration *definition) {
+    const uint8_t *start = definition->all.first[1].data;
+    return (Bytes){start, (size_t)(definition->body.first[-1].data - start)};
+}
+
+// LLVM declares an array of bytes but defines one of words, and ptxas wants the two alike.
+bool cycles_rejoin(Worker *worker, Bytes *text) {
+    if (!bytes_contain(*text, SECOND_NAME_SUFFIX))
+        return true;
+    *text = bytes_of_string(
+        text_replace(worker->arena, bytes_to_string(worker->arena, *text), SECOND_NAME_SUFFIX, ""));
+    Ptx ptx;
+    if (!ptx_read(worker->arena, *text, &ptx, worker->diag))
+        return false;
+    Map definitions = {0};
+    vec_each (variable, &ptx.declarations)
+        if (variable->kind == PTX_VARIABLE && variable->body.first)
+            map_put(worker->arena, &definitions, variable->name, variable);
+    PtxEditor editor = ptx_editor(worker->arena, *text);
+    vec_each (declaration, &ptx.declarations) {
+        const PtxDeclaration *definition = map_get(&definitions, declaration->name);
+        if (!definition || declaration->is_defined)
+            continue;
+        ptx_editor_copy_up_to(&editor, declaration->all.first[1].data);
+        buffer_add_bytes(&editor.new, shape_of(definition));
+        ptx_editor_skip_to(&editor, declaration->all.end[-1].data);
+    }
+    *text = ptx_editor_finish(&editor);
+    return true;
 }

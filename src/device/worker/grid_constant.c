@@ -8,8 +8,9 @@
 #define ATTRIBUTE "nvvm.grid_constant"
 
 static void annotate(Worker *worker, LLVMValueRef kernel, unsigned number) {
-    LLVMAddAttributeAtIndex(kernel, number,
-                            LLVMCreateStringAttribute(worker->context, ATTRIBUTE, strlen(ATTRIBUTE), "", 0));
+    LLVMAddAttributeAtIndex(
+        kernel, number,
+        LLVMCreateStringAttribute(worker->context, ATTRIBUTE, strlen(ATTRIBUTE), "", 0));
 }
 
 // The user vouches for code that we cannot see, but a write that we can see is refused.
@@ -20,8 +21,11 @@ static const char *objection(Worker *worker, LLVMValueRef kernel, unsigned numbe
         return "there is no such parameter";
     if (!points_to_is_by_value(kernel, number))
         return "it is not a structure passed by value";
-    const char *writer = points_to_follow(worker->arena, worker->module, kernel)[number - 1].written_in;
-    return writer ? arena_printf(worker->arena, "%s may write to it; write to a copy instead", writer) : NULL;
+    const char *writer =
+        points_to_follow(worker->arena, worker->module, kernel)[number - 1].written_in;
+    return writer
+               ? arena_printf(worker->arena, "%s may write to it; write to a copy instead", writer)
+               : NULL;
 }
 
 bool grid_constant_apply_requests(Worker *worker) {
@@ -49,8 +53,10 @@ static void infer_for_kernel(Worker *worker, LLVMValueRef kernel) {
         fates = fates ? fates : points_to_follow(&arena, worker->module, kernel);
         Fate fate = fates[number - 1];
         if (fate.written_in || fate.escapes)
-            note(worker->diag, "each thread of %s still copies parameter %u: %s", ir_name(kernel), number,
-                 fate.written_in ? arena_printf(&arena, "%s may write to it", fate.written_in) : fate.escapes);
+            note(worker->diag, "each thread of %s still copies parameter %u: %s", ir_name(kernel),
+                 number,
+                 fate.written_in ? arena_printf(&arena, "%s may write to it", fate.written_in)
+                                 : fate.escapes);
         else
             annotate(worker, kernel, number);
     }

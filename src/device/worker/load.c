@@ -84,6 +84,22 @@ void forget_unit_tags(Worker *worker) {
                                          TAG_ATTRIBUTE, strlen(TAG_ATTRIBUTE));
 }
 
+// clang renames a static variable once it sees host code use it, and leaves the kernels that it
+// has already compiled with the old name, undefined.
+static void rejoin_statics(Worker *worker, LLVMModuleRef module) {
+    each_global (global, module) {
+        const char *name = ir_name(global), *suffix = strstr(name, "__static__");
+        LLVMValueRef old =
+            suffix ? LLVMGetNamedGlobal(module,
+                                        arena_strndup(worker->arena, name, (size_t)(suffix - name)))
+                   : NULL;
+        if (old && LLVMIsDeclaration(old) && LLVMTypeOf(old) == LLVMTypeOf(global)) {
+            LLVMReplaceAllUsesWith(old, global);
+            LLVMDeleteGlobal(old);
+        }
+    }
+}
+
 bool link_module(Worker *worker, LLVMModuleRef module) {
     LLVMSetTarget(module, LLVMGetTarget(worker->module));
     LLVMSetDataLayout(module, LLVMGetDataLayoutStr(worker->module));
@@ -97,6 +113,7 @@ static bool load_unit(Worker *worker, const DeviceUnit *unit) {
     if (!parse_module(worker, unit->code, &module) || !check_target(worker, module) ||
         !tensor_calls_lower(worker, module) || !verify_module(worker, module))
         return false;
+    rejoin_statics(worker, module);
     tag_functions(worker, module);
     if (!worker->module) {
         worker->module = module;

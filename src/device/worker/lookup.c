@@ -12,8 +12,9 @@ bool lookup_user_name(Worker *worker, const char *name, bool is_kernel, LLVMValu
     const char *symbol;
     if (!user_name_find(name, &symbols, is_kernel, &symbol, worker->diag))
         return false;
-    *found = symbol ? (is_kernel ? LLVMGetNamedFunction : LLVMGetNamedGlobal)(worker->module, symbol)
-                    : NULL;
+    *found = symbol
+                 ? (is_kernel ? LLVMGetNamedFunction : LLVMGetNamedGlobal)(worker->module, symbol)
+                 : NULL;
     if (*found)
         return true;
     // One FATWELD_FLAGS serves a whole build, so only `fatweld device` insists.

@@ -72,7 +72,8 @@ static bool rewrite(Worker *worker) {
         (is_program && !program_optimise(worker)))
         return false;
     grid_constant_infer(worker);
-    if (!calls_translate(worker) || !slots_apply(worker) || (is_program && !program_check_complete(worker)))
+    if (!calls_translate(worker) || !slots_apply(worker) ||
+        (is_program && !program_check_complete(worker)))
         return false;
     mmra_tidy(worker);
     forget_unit_tags(worker);

@@ -96,14 +96,17 @@ bool managed_apply(Worker *worker) {
         if (!lookup_user_name(worker, *name, false, &global))
             return false;
         if (global && worker->job.scope == STAGE_OPENMP_UNIT)
-            warn(worker->diag, "%s: under OpenMP, host code keeps its own copy of %s, which only "
-                               "`target update` brings up to date%s", worker->name, *name,
+            warn(worker->diag,
+                 "%s: under OpenMP, host code keeps its own copy of %s, which only "
+                 "`target update` brings up to date%s",
+                 worker->name, *name,
                  worker->is_for_gpu ? "" : "; and a CPU device has no managed memory");
         if (worker->is_for_gpu)
             vec_push(worker->arena, &requested, global);
     }
     each_global (global, worker->module)
-        if (values_contain(&requested, global) || values_contain(&annotated, global) || take_header_mark(global))
+        if (values_contain(&requested, global) || values_contain(&annotated, global) ||
+            take_header_mark(global))
             vec_push(worker->arena, &chosen, global);
     vec_each (global, &chosen)
         if (!make_managed(worker, *global, values_contain(&annotated, *global)))

@@ -35,8 +35,8 @@ static LLVMValueRef tidy(Worker *worker, LLVMValueRef node) {
             vec_push(&arena, &distinct, LLVMValueAsMetadata(*tag));
     if (distinct.count <= 1)
         return tags.count ? tags.items[0] : NULL;
-    return LLVMMetadataAsValue(worker->context,
-                               LLVMMDNodeInContext2(worker->context, distinct.items, distinct.count));
+    return LLVMMetadataAsValue(
+        worker->context, LLVMMDNodeInContext2(worker->context, distinct.items, distinct.count));
 }
 
 void mmra_tidy(Worker *worker) {

@@ -14,7 +14,7 @@ static void add_node(ModuleGraph *graph, LLVMValueRef global, NodeKind kind) {
         return;
     Arena *arena = graph->graph.arena;
     Node *node = graph_add(&graph->graph, arena_printf(arena, "%s", ir_name(global)), kind,
- ir_size_of(LLVMGetGlobalParent(global), LLVMGlobalGetValueType(global)));
+                           ir_size_of(LLVMGetGlobalParent(global), LLVMGlobalGetValueType(global)));
     map_put_pointer(arena, &graph->nodes, global, node);
 }
 
@@ -38,7 +38,8 @@ static void add_initialiser(ModuleGraph *graph, LLVMValueRef global) {
         return;
     }
     for (unsigned i = 0; i < ir_operand_count(value); i++)
-        add_references(graph, node, ir_element_offset(LLVMGetGlobalParent(global), LLVMTypeOf(value), i),
+        add_references(graph, node,
+                       ir_element_offset(LLVMGetGlobalParent(global), LLVMTypeOf(value), i),
                        LLVMGetOperand(value, i));
 }
 

@@ -43,7 +43,8 @@ typedef struct {
 
 static int64_t moved(int64_t position, int64_t distance) {
     int64_t sum;
-    return position == ANYWHERE || distance == ANYWHERE || __builtin_add_overflow(position, distance, &sum)
+    return position == ANYWHERE || distance == ANYWHERE ||
+                   __builtin_add_overflow(position, distance, &sum)
                ? ANYWHERE
                : sum;
 }
@@ -75,7 +76,8 @@ static int64_t size_of(const Analysis *analysis, LLVMValueRef value) {
 }
 
 static void add_foreign(Analysis *analysis, Facts *facts, int64_t size) {
-    add_fact(analysis, facts, (Fact){size > POINTER_SIZE ? ANYWHERE : 0, &analysis->foreign, ANYWHERE});
+    add_fact(analysis, facts,
+             (Fact){size > POINTER_SIZE ? ANYWHERE : 0, &analysis->foreign, ANYWHERE});
 }
 
 static Facts *facts_in(Analysis *analysis, Map *map, LLVMValueRef key) {
@@ -133,7 +135,8 @@ static void escape_parameters(Analysis *analysis, const Facts *facts, const char
 }
 
 // Adds what lies in a range of bytes, with positions counted from the range's start.
-static void add_range(Analysis *analysis, Facts *to, const Facts *from, int64_t start, int64_t size) {
+static void add_range(Analysis *analysis, Facts *to, const Facts *from, int64_t start,
+                      int64_t size) {
     for (size_t i = 0, count = from->count; i < count; i++) {
         Fact fact = from->items[i];
         int64_t at = start == ANYWHERE ? ANYWHERE : moved(fact.position, -start);
@@ -147,7 +150,8 @@ static void add_range(Analysis *analysis, Facts *to, const Facts *from, int64_t 
 
 static void read_memory(Analysis *analysis, Facts *to, const Facts *address, int64_t size) {
     for (size_t i = 0; i < address->count; i++)
-        add_range(analysis, to, &address->items[i].target->contents, address->items[i].offset, size);
+        add_range(analysis, to, &address->items[i].target->contents, address->items[i].offset,
+                  size);
 }
 
 static void write_memory(Analysis *analysis, const Facts *address, const Facts *value) {
@@ -162,7 +166,8 @@ static void write_memory(Analysis *analysis, const Facts *address, const Facts *
     }
 }
 
-static void give_up_on(Analysis *analysis, LLVMValueRef instruction, const char *what, const char *other) {
+static void give_up_on(Analysis *analysis, LLVMValueRef instruction, const char *what,
+                       const char *other) {
     for (unsigned i = 0; i < ir_operand_count(instruction); i++)
         escape(analysis, operand_facts(analysis, instruction, i), what, other);
     add_foreign(analysis, facts_of(analysis, instruction), size_of(analysis, instruction));
@@ -188,10 +193,12 @@ static bool is_harmless_intrinsic(const char *name) {
            text_starts_with(name, "llvm.invariant.") || text_equal(name, "llvm.assume");
 }
 
-static void pass_argument(Analysis *analysis, LLVMValueRef call, LLVMValueRef callee, unsigned index) {
+static void pass_argument(Analysis *analysis, LLVMValueRef call, LLVMValueRef callee,
+                          unsigned index) {
     bool is_known = has_known_body(call, callee);
     Facts *argument = operand_facts(analysis, call, index), copy = {0};
-    LLVMTypeRef copied = by_value_type(LLVMGetCallSiteEnumAttribute(call, index + 1, by_value_kind()));
+    LLVMTypeRef copied =
+        by_value_type(LLVMGetCallSiteEnumAttribute(call, index + 1, by_value_kind()));
     if (copied) {
         bool had_changed = analysis->has_changed;
         read_memory(analysis, &copy, argument, (int64_t)ir_size_of(analysis->module, copied));
@@ -248,7 +255,8 @@ static void visit_gep(Analysis *analysis, LLVMValueRef gep) {
 
 // A test for null, or between places in one parameter, comes out the same wherever that lies.
 static void visit_comparison(Analysis *analysis, LLVMValueRef comparison) {
-    const Facts *sides[] = {operand_facts(analysis, comparison, 0), operand_facts(analysis, comparison, 1)};
+    const Facts *sides[] = {operand_facts(analysis, comparison, 0),
+                            operand_facts(analysis, comparison, 1)};
     bool is_mixed = false;
     vec_each (left, sides[0])
         vec_each (right, sides[1])
@@ -278,12 +286,16 @@ static void visit(Analysis *analysis, LLVMValueRef instruction) {
         visit_gep(analysis, instruction);
         break;
     case LLVMLoad:
-        if (LLVMGetVolatile(instruction) || LLVMGetOrdering(instruction) != LLVMAtomicOrderingNotAtomic)
-            escape_parameters(analysis, operand_facts(analysis, instruction, 0), "reads it as volatile or atomic");
-        read_memory(analysis, result, operand_facts(analysis, instruction, 0), size_of(analysis, instruction));
+        if (LLVMGetVolatile(instruction) ||
+            LLVMGetOrdering(instruction) != LLVMAtomicOrderingNotAtomic)
+            escape_parameters(analysis, operand_facts(analysis, instruction, 0),
+                              "reads it as volatile or atomic");
+        read_memory(analysis, result, operand_facts(analysis, instruction, 0),
+                    size_of(analysis, instruction));
         break;
     case LLVMStore:
-        write_memory(analysis, operand_facts(analysis, instruction, 1), operand_facts(analysis, instruction, 0));
+        write_memory(analysis, operand_facts(analysis, instruction, 1),
+                     operand_facts(analysis, instruction, 0));
         break;
     case LLVMAtomicRMW:
     case LLVMAtomicCmpXchg:
@@ -306,7 +318,8 @@ static void visit(Analysis *analysis, LLVMValueRef instruction) {
         break;
     case LLVMInsertValue:
         add_all(analysis, result, operand_facts(analysis, instruction, 0), 0);
-        add_all(analysis, result, operand_facts(analysis, instruction, 1), field_offset(analysis, instruction));
+        add_all(analysis, result, operand_facts(analysis, instruction, 1),
+                field_offset(analysis, instruction));
         break;
     case LLVMICmp:
         visit_comparison(analysis, instruction);

@@ -17,7 +17,9 @@ static void keep(LLVMValueRef global) {
 
 bool program_optimise(Worker *worker) {
     each_function (function, worker->module)
-        (ir_is_kernel(function) || values_contain(&worker->procedures, function) ? keep : internalise)(function);
+        (ir_is_kernel(function) || values_contain(&worker->procedures, function)
+             ? keep
+             : internalise)(function);
     each_global (global, worker->module)
         (LLVMIsExternallyInitialized(global) ? keep : internalise)(global);
     // The optimiser may delete a procedure that is only declared, so they are found again by name.
@@ -29,7 +31,8 @@ bool program_optimise(Worker *worker) {
     worker->procedures.count = 0;
     vec_each (name, &names)
         if (LLVMGetNamedFunction(worker->module, *name))
-            vec_push(worker->arena, &worker->procedures, LLVMGetNamedFunction(worker->module, *name));
+            vec_push(worker->arena, &worker->procedures,
+                     LLVMGetNamedFunction(worker->module, *name));
     return true;
 }
 

@@ -26,7 +26,8 @@ void openmp_export(LLVMValueRef global) {
 }
 
 LLVMValueRef slot_for(Worker *worker, LLVMValueRef target, LLVMValueRef function) {
-    const char *name = slot_name(worker->arena, ir_name(target), function_unit_tag(worker, function));
+    const char *name =
+        slot_name(worker->arena, ir_name(target), function_unit_tag(worker, function));
     LLVMValueRef slot = LLVMGetNamedGlobal(worker->module, name);
     if (slot)
         return slot;

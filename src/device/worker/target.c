@@ -47,8 +47,9 @@ static void create_for_cpu(Worker *worker) {
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
     LLVMInitializeX86AsmParser();
-    worker->machine = LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), LLVMGetTarget(worker->module),
-                                              "x86-64", "", level_of(worker), LLVMRelocPIC, LLVMCodeModelDefault);
+    worker->machine =
+        LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), LLVMGetTarget(worker->module),
+                                "x86-64", "", level_of(worker), LLVMRelocPIC, LLVMCodeModelDefault);
 }
 
 bool target_create(Worker *worker) {
@@ -67,8 +68,8 @@ bool target_create(Worker *worker) {
     worker->machine = LLVMCreateTargetMachine(
         LLVMGetTargetFromName("nvptx64"), LLVMGetTarget(worker->module),
         arch_name(worker->arena, arch),
-        arena_printf(worker->arena, "+ptx%u", choose_ptx_version(worker, arch)),
-        level_of(worker), LLVMRelocDefault, LLVMCodeModelDefault);
+        arena_printf(worker->arena, "+ptx%u", choose_ptx_version(worker, arch)), level_of(worker),
+        LLVMRelocDefault, LLVMCodeModelDefault);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(worker->machine);
     LLVMSetModuleDataLayout(worker->module, layout);
     LLVMDisposeTargetData(layout);
@@ -119,9 +120,9 @@ static void respell_type_info(Worker *worker) {
 static bool generate_ptx(Worker *worker, Bytes *code) {
     respell_type_info(worker);
     cycles_cut(worker);
-    if (!generate(worker, LLVMAssemblyFile, code))
+    if (!generate(worker, LLVMAssemblyFile, code) || !cycles_rejoin(worker, code))
         return false;
-    *code = tensor_set_ptx_version(worker->arena, cycles_rejoin(worker->arena, *code));
+    *code = tensor_set_ptx_version(worker->arena, *code);
     return true;
 }
 
@@ -136,7 +137,8 @@ bool target_emit(Worker *worker, Bytes *code) {
     } else if (worker->is_for_gpu) {
         return generate_ptx(worker, code);
     } else {
-        return generate(worker, worker->job.emit == EMIT_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, code);
+        return generate(worker, worker->job.emit == EMIT_OBJECT ? LLVMObjectFile : LLVMAssemblyFile,
+                        code);
     }
     return true;
 }

@@ -26,7 +26,8 @@ static const char *operation_of(LLVMValueRef instruction, bool *is_assembly) {
 bool tensor_call_read(LLVMValueRef instruction, TensorCall *call) {
     bool is_assembly;
     const char *operation = operation_of(instruction, &is_assembly);
-    if (!operation || !(text_starts_with(operation, "alloc.") || text_starts_with(operation, "dealloc.")))
+    if (!operation ||
+        !(text_starts_with(operation, "alloc.") || text_starts_with(operation, "dealloc.")))
         return false;
     LLVMValueRef flag = !is_assembly && LLVMGetNumArgOperands(instruction) == 3
                             ? LLVMIsAConstantInt(LLVMGetOperand(instruction, 2))
@@ -40,7 +41,8 @@ bool tensor_call_read(LLVMValueRef instruction, TensorCall *call) {
 
 static bool has_known_shape(LLVMValueRef instruction, TensorCall call) {
     unsigned count = LLVMGetNumArgOperands(instruction);
-    if (count < 2 || count > 3 || (count == 3 && !LLVMIsAConstantInt(LLVMGetOperand(instruction, 2))))
+    if (count < 2 || count > 3 ||
+        (count == 3 && !LLVMIsAConstantInt(LLVMGetOperand(instruction, 2))))
         return false;
     LLVMValueRef address = LLVMGetOperand(instruction, 0);
     LLVMContextRef context = LLVMGetValueContext(instruction);
@@ -53,17 +55,23 @@ static bool has_known_shape(LLVMValueRef instruction, TensorCall call) {
 }
 
 static bool check_call(Worker *worker, LLVMValueRef instruction, TensorCall call) {
-    const char *place = arena_printf(worker->arena, "tcgen05.%s in %s", call.is_alloc ? "alloc" : "dealloc",
-                                     ir_name(ir_function_of(instruction)));
+    const char *place =
+        arena_printf(worker->arena, "tcgen05.%s in %s", call.is_alloc ? "alloc" : "dealloc",
+                     ir_name(ir_function_of(instruction)));
     if (!has_known_shape(instruction, call))
-        return fail(worker->diag, "%s must take an address, an i32 count, and perhaps a constant i1", place);
+        return fail(worker->diag,
+                    "%s must take an address, an i32 count, and perhaps a constant i1", place);
     LLVMValueRef count = LLVMIsAConstantInt(LLVMGetOperand(instruction, 1));
     int64_t columns = count ? LLVMConstIntGetSExtValue(count) : COLUMN_STEP;
     if (call.is_exclusive && (columns <= 0 || columns % COLUMN_STEP))
-        return fail(worker->diag, "%s has %" PRId64 " columns; with exclusive, that must be a positive multiple of %d",
+        return fail(worker->diag,
+                    "%s has %" PRId64
+                    " columns; with exclusive, that must be a positive multiple of %d",
                     place, columns, COLUMN_STEP);
-    if (!call.is_exclusive && (columns < COLUMN_STEP || columns > MAX_PLAIN_COLUMNS || (columns & (columns - 1))))
-        return fail(worker->diag, "%s has %" PRId64 " columns; that must be a power of two from %d to %d", place,
+    if (!call.is_exclusive &&
+        (columns < COLUMN_STEP || columns > MAX_PLAIN_COLUMNS || (columns & (columns - 1))))
+        return fail(worker->diag,
+                    "%s has %" PRId64 " columns; that must be a power of two from %d to %d", place,
                     columns, COLUMN_STEP, MAX_PLAIN_COLUMNS);
     return true;
 }
@@ -81,9 +89,9 @@ static LLVMValueRef lowered_callee(Worker *worker, LLVMModuleRef module, TensorC
             ir_rename(known, arena_printf(worker->arena, "%s.new", name));
         return LLVMAddFunction(module, name, type);
     }
-    const char *text = arena_printf(worker->arena, "tcgen05.%s.exclusive.cta_group::%c.sync.aligned%s.b32 %s, $1;",
-                                    operation, call.cta_group, is_shared ? ".shared::cta" : "",
-                                    call.is_alloc ? "[$0]" : "$0");
+    const char *text = arena_printf(
+        worker->arena, "tcgen05.%s.exclusive.cta_group::%c.sync.aligned%s.b32 %s, $1;", operation,
+        call.cta_group, is_shared ? ".shared::cta" : "", call.is_alloc ? "[$0]" : "$0");
     const char *constraints = call.is_alloc ? "l,r,~{memory}" : "r,r,~{memory}";
     return LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
                             LLVMInlineAsmDialectATT, false);
@@ -93,7 +101,8 @@ static void lower(Worker *worker, LLVMModuleRef module, LLVMValueRef old, Tensor
     LLVMValueRef args[] = {LLVMGetOperand(old, 0), LLVMGetOperand(old, 1)};
     LLVMTypeRef types[] = {LLVMTypeOf(args[0]), LLVMTypeOf(args[1])};
     LLVMTypeRef type = LLVMFunctionType(LLVMTypeOf(old), types, COUNT_OF(types), false);
-    LLVMValueRef callee = lowered_callee(worker, module, call, type, ir_address_space(args[0]) == SHARED_SPACE);
+    LLVMValueRef callee =
+        lowered_callee(worker, module, call, type, ir_address_space(args[0]) == SHARED_SPACE);
     ir_insert_before(worker->builder, old);
     LLVMValueRef lowered = LLVMBuildCall2(worker->builder, type, callee, args, COUNT_OF(args), "");
     unsigned convergent = LLVMGetEnumAttributeKindForName("convergent", strlen("convergent"));
@@ -111,7 +120,8 @@ bool tensor_calls_lower(Worker *worker, LLVMModuleRef module) {
     TensorCall call;
     each_function (function, module)
         each_use (use, function)
-            if (ir_direct_callee(LLVMGetUser(use)) == function && tensor_call_read(LLVMGetUser(use), &call))
+            if (ir_direct_callee(LLVMGetUser(use)) == function &&
+                tensor_call_read(LLVMGetUser(use), &call))
                 vec_push(worker->arena, &calls, LLVMGetUser(use));
     vec_each (instruction, &calls) {
         tensor_call_read(*instruction, &call);
@@ -136,5 +146,6 @@ Bytes tensor_set_ptx_version(Arena *arena, Bytes ptx) {
     if (!line)
         return ptx;
     return bytes_of_string(arena_printf(arena, "%.*s\n.version " EXCLUSIVE_PTX_VERSION "%s",
-                                        (int)(line - text), text, line + 1 + strcspn(line + 1, "\n")));
+                                        (int)(line - text), text,
+                                        line + 1 + strcspn(line + 1, "\n")));
 }

@@ -19,7 +19,7 @@ enum {
 
 typedef struct {
     Arena *arena;
-    Values functions; // those that lead to an alloc or a dealloc
+    Values functions;  // those that lead to an alloc or a dealloc
     Map states_before; // each of those calls
 } Flow;
 
@@ -28,7 +28,8 @@ static States after(TensorCall call, States states) {
     if (call.is_alloc && call.is_exclusive)
         return EXCLUSIVE_LIVE;
     if (call.is_alloc)
-        return ((plain << 1) & ANY_PLAIN) | (plain & MOST_PLAIN) | (states & EXCLUSIVE_LIVE ? 2 : 0);
+        return ((plain << 1) & ANY_PLAIN) | (plain & MOST_PLAIN) |
+               (states & EXCLUSIVE_LIVE ? 2 : 0);
     return plain >> 1 | (states & (EXCLUSIVE_LIVE | NOTHING_LIVE) ? NOTHING_LIVE : 0);
 }
 
@@ -47,12 +48,14 @@ static bool merge(Arena *arena, Map *map, const void *key, States states) {
 static States run_function(Flow *flow, LLVMValueRef function, States states, int depth);
 
 static States run_block(Flow *flow, LLVMBasicBlockRef block, States states, int depth) {
-    for (LLVMValueRef step = LLVMGetFirstInstruction(block); step && states; step = LLVMGetNextInstruction(step)) {
+    for (LLVMValueRef step = LLVMGetFirstInstruction(block); step && states;
+         step = LLVMGetNextInstruction(step)) {
         TensorCall call;
         if (tensor_call_read(step, &call)) {
             merge(flow->arena, &flow->states_before, step, states);
             states = after(call, states);
-        } else if (depth < MAX_CALL_DEPTH && values_contain(&flow->functions, ir_direct_callee(step))) {
+        } else if (depth < MAX_CALL_DEPTH &&
+                   values_contain(&flow->functions, ir_direct_callee(step))) {
             states = run_function(flow, ir_direct_callee(step), states, depth + 1);
         }
     }
@@ -68,7 +71,8 @@ static States run_function(Flow *flow, LLVMValueRef function, States states, int
     vec_push(&arena, &pending, LLVMGetFirstBasicBlock(function));
     for (size_t i = 0; i < pending.count; i++) {
         LLVMValueRef last = LLVMGetBasicBlockTerminator(pending.items[i]);
-        States out = run_block(flow, pending.items[i], *(States *)map_get_pointer(&states_at, pending.items[i]), depth);
+        States out = run_block(flow, pending.items[i],
+                               *(States *)map_get_pointer(&states_at, pending.items[i]), depth);
         at_return |= LLVMIsAReturnInst(last) ? out : 0;
         for (unsigned next = 0; next < LLVMGetNumSuccessors(last); next++)
             if (merge(&arena, &states_at, LLVMGetSuccessor(last, next), out))
@@ -80,7 +84,9 @@ static States run_function(Flow *flow, LLVMValueRef function, States states, int
 static bool check(Worker *worker, LLVMValueRef instruction, TensorCall call, States states) {
     // With nothing live, a dealloc may belong to an alloc in a caller that is not here.
     States relevant = call.is_alloc ? states : states & ~(States)NOTHING_LIVE;
-    States wrong = !call.is_exclusive ? EXCLUSIVE_LIVE : call.is_alloc ? ANY_PLAIN | EXCLUSIVE_LIVE : ANY_PLAIN;
+    States wrong = !call.is_exclusive ? EXCLUSIVE_LIVE
+                   : call.is_alloc    ? ANY_PLAIN | EXCLUSIVE_LIVE
+                                      : ANY_PLAIN;
     if (!(relevant & wrong))
         return true;
     const char *rule = call.is_alloc ? "no other allocation may be live beside an exclusive one"
@@ -88,7 +94,8 @@ static bool check(Worker *worker, LLVMValueRef instruction, TensorCall call, Sta
     const char *function = ir_name(ir_function_of(instruction));
     if (!(relevant & ~wrong))
         return fail(worker->diag, "tcgen05 in %s breaks a rule: %s", function, rule);
-    warn(worker->diag, "%s: tcgen05 in %s may break a rule on some path: %s", worker->name, function, rule);
+    warn(worker->diag, "%s: tcgen05 in %s may break a rule on some path: %s", worker->name,
+         function, rule);
     return true;
 }
 
@@ -122,7 +129,8 @@ bool tensor_lifetimes_check(Worker *worker) {
         run_function(&flow, *root, NOTHING_LIVE, 0);
     vec_each (instruction, &calls) {
         const States *states = map_get_pointer(&flow.states_before, *instruction);
-        if (states && tensor_call_read(*instruction, &call) && !check(worker, *instruction, call, *states))
+        if (states && tensor_call_read(*instruction, &call) &&
+            !check(worker, *instruction, call, *states))
             return false;
     }
     return true;

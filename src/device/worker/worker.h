@@ -76,4 +76,4 @@ void mmra_tidy(Worker *worker);
 
 // cycles.c: one before PTX is written, the other on its text.
 void cycles_cut(Worker *worker);
-Bytes cycles_rejoin(Arena *arena, Bytes ptx);
+bool cycles_rejoin(Worker *worker, Bytes *text);

@@ -1,0 +1,227 @@
+#!/usr/bin/env bats
+# fatweld compile. On the CPU device the rewritten code itself runs, with binding and without.
+load helpers
+
+ZOO=(animals dogs puppies zoo)
+ZOO_ANSWER='41 101 71 41 201 701 41 201 701 1 2'
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    have flang clang || return 0
+    build_shims
+    build_standins
+}
+
+# usage: launch TARGET_FLAG ARG...
+launch() {
+    needs flang clang
+    fatweld compile flang -fopenmp -c "$@"
+}
+
+# usage: launch_zoo TARGET_FLAG ARG...
+launch_zoo() {
+    for unit in "${ZOO[@]}"; do
+        launch "$@" "$FIXTURES/zoo/$unit.f90"
+    done
+}
+
+weld() {
+    link_openmp "$CPU" -fuse-ld=fatweld "$@"
+}
+
+# usage: prints ANSWER ARG...
+prints() {
+    same "$(./a.out "${@:2}")" "$1"
+    same "without binding: $(FATWELD_BIND=0 ./a.out "${@:2}")" "without binding: $1"
+}
+
+@test "every case is right at -O0 and -O2, through slots alone too" {
+    for name in type_is both_sides class_is bindings_only dispatch initialiser; do
+        for level in 0 2; do
+            launch "$CPU" -O$level "$CASES/$name.f90"
+            silently weld $name.o
+            prints "$(right_answer $name)"
+        done
+    done
+}
+
+@test "a finaliser that the Fortran runtime calls stays right, and the link names the entry point" {
+    for level in 0 2; do
+        launch "$CPU" -O$level "$CASES/finaliser.f90"
+        run -0 weld finaliser.o
+        contains "$output" "guards::inner, guards::outer stay private to the device: a kernel reaches _FortranADestroy"
+        prints "$(right_answer finaliser)"
+    done
+}
+
+@test "overriding, inheritance, nesting and defined assignment work across units, with each linker" {
+    needs flang clang ld.gold ld.lld mold
+    for level in '-O0' '-O2' '-O2 -g'; do
+        # shellcheck disable=SC2086
+        launch_zoo "$CPU" $level
+        for FATWELD_LD in $LINKERS; do
+            export FATWELD_LD
+            silently weld "${ZOO[@]/%/.o}" -Wl,--gc-sections
+            prints "$ZOO_ANSWER"
+        done
+    done
+}
+
+@test "slots and calls work on every device, under unified memory, and in a library" {
+    launch_zoo "$CPU" -O2 -fPIC
+    weld "${ZOO[@]/%/.o}"
+    prints "$ZOO_ANSWER" on the third
+    weld -shared "${ZOO[@]/%/.o}" -o libzoo.so
+    gcc -L. -lzoo -Wl,-rpath,"$PWD"
+    prints "$ZOO_ANSWER"
+    launch "$CPU" -O2 -fopenmp-force-usm "$CASES/dispatch.f90"
+    weld dispatch.o
+    prints "$(right_answer dispatch)"
+}
+
+@test "objects from the launcher link beside others" {
+    launch_zoo "$CPU" -O0
+    flang -fopenmp "$CPU" -O0 -c "$FIXTURES"/zoo/{dogs,zoo}.f90
+    silently weld "${ZOO[@]/%/.o}"
+    same "$(./a.out)" "$ZOO_ANSWER"
+}
+
+@test "a call in a unit that missed the launcher keeps types private, and the link names it" {
+    launch_zoo "$CPU" -O0
+    flang -fopenmp "$CPU" -O0 -c "$FIXTURES/zoo/animals.f90"
+    run -0 weld "${ZOO[@]/%/.o}"
+    contains "$output" "dogs::dog, puppies::puppy stay private to the device: a kernel reaches _QManimalsPexamine"
+    same "$(./a.out | cut -d' ' -f7-9)" "41 201 701"
+}
+
+@test "an override with no device version keeps its type private, and the link says so" {
+    # shellcheck disable=SC2016
+    sed '/function run_drill/{n;d}; s/type(drill) :: d/type(tool) :: d/' "$CASES/dispatch.f90" >partial.f90
+    for level in 0 2; do
+        launch "$CPU" -O$level partial.f90
+        run -0 weld partial.o
+        contains "$output" "tools::drill stays private to the device: a type-bound call on the device could reach a procedure that has no device version"
+        contains "$(./a.out)" "device object: 11"
+    done
+}
+
+@test "a host-only binding before a called one, which flang misnumbers, gets the same warning" {
+    sed s/write_out/announce/ "$FIXTURES/zoo/animals.f90" >animals.f90
+    launch "$CPU" -O2 animals.f90 "$FIXTURES"/zoo/{dogs,puppies,zoo}.f90
+    run -0 weld "${ZOO[@]/%/.o}"
+    contains "$output" "declare every binding of the type target"
+}
+
+@test "linked without fatweld, the objects behave as the stock compiler's" {
+    launch "$CPU" -O0 "$CASES/dispatch.f90"
+    link_openmp "$CPU" dispatch.o
+    same "$(./a.out)" "host object: 20, device object: 21"
+}
+
+@test "one command can compile and link" {
+    needs flang clang
+    fatweld compile flang -fopenmp "$CPU" -O2 "$CASES/dispatch.f90" "$SHIMS/host_side.o" \
+        -Xoffload-linker "$SHIMS/device_shim.o" -Wl,-rpath,"$LLVM_DIR/lib" -fuse-ld=fatweld
+    prints "$(right_answer dispatch)"
+    same "$(ls tmp)" ""
+}
+
+@test "for sm_90, every program gives PTX that ptxas accepts" {
+    needs flang clang ptxas
+    for source in "$CASES"/*.f90 $(printf "$FIXTURES/zoo/%s.f90 " "${ZOO[@]}"); do
+        for level in 0 2; do
+            fatweld compile flang -fopenmp --offload-arch=sm_90 -O$level --offload-device-only -S "$source" -o unit.ptx
+            assembles unit.ptx
+        done
+    done
+    contains "$(fatweld compile flang -fopenmp --offload-arch=sm_90 --offload-device-only -S "$CASES/type_is.f90" -o -)" Xhostaddr
+}
+
+@test "each GPU gets its slots and its procedures before the launch, also from sm_100 on" {
+    needs flang clang ptxas nvlink nvdisasm
+    for sm in 90 120; do
+        launch_zoo --offload-arch=sm_$sm -O2
+        silently link_openmp --offload-arch=sm_$sm -fuse-ld=fatweld "${ZOO[@]/%/.o}"
+        FATWELD_BIND=0 STANDIN_SM=$sm STANDIN_DEVICES=2 on_standin ./a.out second
+        grep -E "^device 1 has _QMdogsEXdtXdogXhostaddr[0-9a-f]{16} $(address_of a.out _QMdogsEXdtXdog "$(base_of a.out)")$" calls.log
+        grep -E '^device 1 has __fatweld_procedures 0x[0-9a-f]{9,}$' calls.log
+        # The device link must keep a procedure that only the host's table leads to.
+        contains "$(nvdisasm loaded.cubin)" ".text._QMdogsPdog_legs"
+    done
+}
+
+@test "a type that refers to itself compiles for a GPU, which flang alone cannot do" {
+    needs flang clang ptxas nvlink
+    cat >list.f90 <<'END'
+module lists
+  type :: node
+    type(node), pointer :: next => null()
+  end type
+contains
+  logical function is_node(n)
+    !$omp declare target
+    class(*) :: n
+    is_node = .false.
+    select type (n)
+    type is (node)
+      is_node = .true.
+    end select
+  end function
+end module
+END
+    run ! flang -fopenmp --offload-arch=sm_90 -c list.f90
+    contains "$output" "Circular dependency"
+    for level in 0 2; do
+        launch --offload-arch=sm_90 -O$level list.f90
+        link_openmp --offload-arch=sm_90 -fuse-ld=fatweld -shared list.o -Wl,--unresolved-symbols=ignore-all
+    done
+}
+
+@test "module files, diagnostics and the exit status are the compiler's own" {
+    needs flang clang
+    mkdir stock launched
+    printf 'module m\ninteger(1) :: small = 300\nend module\n' >"warns \$é.f90"
+    echo 'x = ' >fails.f90
+    for source in "warns \$é.f90" fails.f90 missing.f90; do
+        run flang -fopenmp "$CPU" -O2 -c "$source" -Lunused -J stock -o stock/unit.o
+        local expected=$status:$output
+        run fatweld compile flang -fopenmp "$CPU" -O2 -c "$source" -Lunused -J launched -o launched/unit.o
+        same "$status:$output" "$expected"
+    done
+    cmp stock/m.mod launched/m.mod
+    same "$(ls launched tmp)" "$(ls stock tmp | sed s/stock/launched/)"
+}
+
+@test "a command with no offload target passes through" {
+    needs flang clang
+    for flags in -O2 -fopenmp; do
+        flang $flags -c "$CASES/type_is.f90" -o stock.o
+        fatweld compile flang $flags -c "$CASES/type_is.f90" -o launched.o
+        cmp stock.o launched.o
+    done
+    refuses 3 "" fatweld compile sh -c 'exit 3'
+    refuses 1 "nonesuch: cannot run" fatweld compile nonesuch
+    refuses 2 "compile needs a compiler" fatweld compile --share-types all
+}
+
+@test "the same source gives the same object" {
+    launch "$CPU" -O2 "$CASES/dispatch.f90" -o first.o
+    launch "$CPU" -O2 "$CASES/dispatch.f90" -o second.o
+    cmp first.o second.o
+}
+
+@test "CMake can use it as the Fortran compiler's launcher" {
+    needs flang clang cmake make
+    cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.24)
+project(zoo Fortran)
+file(GLOB sources "$FIXTURES/zoo/*.f90")
+add_executable(zoo \${sources} "$SHIMS/host_side.o")
+target_compile_options(zoo PRIVATE -O2 -fopenmp $CPU)
+target_link_options(zoo PRIVATE -fopenmp $CPU -fuse-ld=fatweld -Wl,-rpath,$LLVM_DIR/lib
+                    "SHELL:-Xoffload-linker $SHIMS/device_shim.o")
+END
+    env -u MAKEFLAGS cmake -B out -DCMAKE_Fortran_COMPILER=flang '-DCMAKE_Fortran_COMPILER_LAUNCHER=fatweld;compile'
+    env -u MAKEFLAGS cmake --build out
+    same "$(out/zoo)" "$ZOO_ANSWER"
+}
