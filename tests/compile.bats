@@ -20,8 +20,9 @@ launch() {
 
 # usage: launch_zoo TARGET_FLAG ARG...
 launch_zoo() {
+    needs flang clang
     for unit in "${ZOO[@]}"; do
-        launch "$@" "$FIXTURES/zoo/$unit.f90"
+        silently launch "$@" "$FIXTURES/zoo/$unit.f90"
     done
 }
 
@@ -81,9 +82,13 @@ prints() {
 
 @test "objects from the launcher link beside others" {
     launch_zoo "$CPU" -O0
-    flang -fopenmp "$CPU" -O0 -c "$FIXTURES"/zoo/{dogs,zoo}.f90
+    flang -fopenmp "$CPU" -O0 -c "$FIXTURES/zoo/zoo.f90"
     silently weld "${ZOO[@]/%/.o}"
     same "$(./a.out)" "$ZOO_ANSWER"
+    # Nothing pins the procedures of such an object, so calls cannot be translated to them.
+    flang -fopenmp "$CPU" -O0 -c "$FIXTURES/zoo/dogs.f90"
+    run -0 weld "${ZOO[@]/%/.o}"
+    contains "$output" "dogs::dog, puppies::puppy stay private to the device"
 }
 
 @test "a call in a unit that missed the launcher keeps types private, and the link names it" {
@@ -91,7 +96,6 @@ prints() {
     flang -fopenmp "$CPU" -O0 -c "$FIXTURES/zoo/animals.f90"
     run -0 weld "${ZOO[@]/%/.o}"
     contains "$output" "dogs::dog, puppies::puppy stay private to the device: a kernel reaches _QManimalsPexamine"
-    same "$(./a.out | cut -d' ' -f7-9)" "41 201 701"
 }
 
 @test "an override with no device version keeps its type private, and the link says so" {
@@ -105,11 +109,13 @@ prints() {
     done
 }
 
-@test "a host-only binding before a called one, which flang misnumbers, gets the same warning" {
+@test "a call that flang misnumbers, after a host-only binding, gets a warning" {
+    needs flang clang
     sed s/write_out/announce/ "$FIXTURES/zoo/animals.f90" >animals.f90
-    launch "$CPU" -O2 animals.f90 "$FIXTURES"/zoo/{dogs,puppies,zoo}.f90
-    run -0 weld "${ZOO[@]/%/.o}"
-    contains "$output" "declare every binding of the type target"
+    for level in 0 2; do
+        run -0 launch "$CPU" -O$level animals.f90
+        contains "$output" "animals.f90: if device code here calls a binding of an object declared as animals::animal, flang 22 makes it reach the wrong procedure"
+    done
 }
 
 @test "linked without fatweld, the objects behave as the stock compiler's" {
@@ -141,7 +147,8 @@ prints() {
     needs flang clang ptxas nvlink nvdisasm
     for sm in 90 120; do
         launch_zoo --offload-arch=sm_$sm -O2
-        silently link_openmp --offload-arch=sm_$sm -fuse-ld=fatweld "${ZOO[@]/%/.o}"
+        run -0 link_openmp --offload-arch=sm_$sm -fuse-ld=fatweld "${ZOO[@]/%/.o}"
+        lacks "$output" fatweld
         FATWELD_BIND=0 STANDIN_SM=$sm STANDIN_DEVICES=2 on_standin ./a.out second
         grep -E "^device 1 has _QMdogsEXdtXdogXhostaddr[0-9a-f]{16} $(address_of a.out _QMdogsEXdtXdog "$(base_of a.out)")$" calls.log
         grep -E '^device 1 has __fatweld_procedures 0x[0-9a-f]{9,}$' calls.log

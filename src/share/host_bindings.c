@@ -47,20 +47,32 @@ static const char *key_of(Arena *arena, const HostBinding *binding) {
     return arena_printf(arena, "%zu%s", (size_t)binding->number, binding->name);
 }
 
-static void add_type(Graph *graph, Node *user, const HostTable *table) {
-    const char *table_name = portable_name(graph->arena, table->symbol->name);
-    const char *name = text_replace(graph->arena, table_name, "EXvX", "EXdtX");
-    Node *descriptor = graph_find(graph, name);
-    if (!descriptor) {
-        descriptor = graph_add(graph, name, NODE_DATA, 0);
-        Node *bindings = graph_add(graph, table_name, NODE_DATA, table->symbol->raw.st_size);
-        graph_refer(graph, descriptor, bindings);
-        vec_each (binding, &table->bindings)
-            if (graph_find(graph, binding->procedure))
-                graph_refer_at(graph, bindings, binding->number * BINDING_SIZE,
-                               graph_find(graph, binding->procedure));
+static Node *find_or_add(Graph *graph, const char *name, uint64_t size) {
+    Node *node = graph_find(graph, name);
+    return node ? node : graph_add(graph, name, NODE_DATA, size);
+}
+
+static void add_table(Graph *graph, Node *host_objects, const HostTable *table,
+                      const Map *on_device) {
+    SCOPED_ARENA(arena);
+    const char *name = portable_name(graph->arena, table->symbol->name);
+    Node *node = graph_find(graph, name);
+    uint64_t never_called = 0;
+    vec_each (binding, &table->bindings) {
+        if (!map_get(on_device, key_of(&arena, binding))) {
+            never_called |= binding->number < BINDING_LIMIT ? (uint64_t)1 << binding->number : 0;
+            continue;
+        }
+        node = find_or_add(graph, name, table->symbol->raw.st_size);
+        Node *descriptor = find_or_add(graph, text_replace(graph->arena, name, "EXvX", "EXdtX"), 0);
+        graph_refer(graph, host_objects, descriptor);
+        graph_refer(graph, descriptor, node);
+        Node *procedure = graph_find(graph, binding->procedure);
+        if (procedure)
+            graph_refer_at(graph, node, binding->number * BINDING_SIZE, procedure);
     }
-    graph_refer(graph, user, descriptor);
+    if (node)
+        node->bindings_present |= never_called;
 }
 
 void host_bindings_add_to_graph(const HostBindings *host, Graph *graph) {
@@ -72,7 +84,5 @@ void host_bindings_add_to_graph(const HostBindings *host, Graph *graph) {
                 map_put(&arena, &on_device, key_of(&arena, binding), binding);
     Node *host_objects = graph_add(graph, "objects from the host", NODE_DATA, 0);
     vec_each (table, &host->tables)
-        vec_each (binding, &table->bindings)
-            if (map_get(&on_device, key_of(&arena, binding)))
-                add_type(graph, host_objects, table);
+        add_table(graph, host_objects, table, &on_device);
 }

@@ -1,5 +1,6 @@
-// The host's binding tables. Optimised device code can call through a host object's table without
-// naming its type at all, so only these tell which types a warning should name.
+// The host's binding tables, which say more than the device's. Optimised device code can call
+// through a host object's table without naming its type at all, and flang leaves out of a device
+// table every procedure that another unit defines.
 #pragma once
 
 #include "share/graph.h"
@@ -24,5 +25,6 @@ typedef struct {
 bool host_bindings_read(Arena *arena, const ElfFile *object, const ElfSymbols *symbols,
                         HostBindings *host, Diag *diag);
 
-// Adds to the graph each host type with a binding that the device has, or an override of one.
+// Adds to the graph each host type with a binding that the device has, or an override of one, and
+// completes its table. A binding that the device has for no type is never called, so is no gap.
 void host_bindings_add_to_graph(const HostBindings *host, Graph *graph);

@@ -115,13 +115,9 @@ static bool lacks_device_procedure(const Node *node, const Decision *decision) {
     vec_each (target, &node->references)
         if ((*target)->kind != NODE_DATA && !(*target)->is_translatable)
             return true;
-    // A gap before a called binding counts too: flang 22 numbers the bindings in device code as if
-    // the gap were not in the table, and so calls the wrong one.
     uint64_t count = node->type_info == TYPE_INFO_BINDINGS ? node->size / BINDING_SIZE : 0;
-    for (unsigned i = 0; i < count && i < BINDING_LIMIT; i++)
-        if (!(node->bindings_present >> i & 1) && decision->bindings_called >> i)
-            return true;
-    return false;
+    uint64_t bindings = count < BINDING_LIMIT ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
+    return decision->bindings_called & bindings & ~node->bindings_present;
 }
 
 // The kind of table decides too, because the device's copy omits procedures that the device lacks.
@@ -227,8 +223,7 @@ static const char *explain(Arena *arena, Privacy privacy, const Decision *decisi
                                 : "give its source to fatweld compile, or ");
     case PRIVACY_NO_DEVICE_PROCEDURE:
         return "a type-bound call on the device could reach a procedure that has no device "
-               "version; declare every binding of the type target, and compile their units through "
-               "fatweld compile";
+               "version; declare it target, and compile its unit through fatweld compile";
     case PRIVACY_RELATED:
         return "a related type has no copy on the host; use that type in host code too";
     default:
