@@ -196,7 +196,11 @@ END
         same "$status:$output" "$expected"
     done
     cmp stock/m.mod launched/m.mod
-    same "$(ls launched tmp)" "$(ls stock tmp | sed s/stock/launched/)"
+    # One source's failure does not stop the next.
+    cp "$CASES/type_is.f90" .
+    run -1 launch "$CPU" fails.f90 type_is.f90 -J launched
+    [[ -f type_is.o && ! -e fails.o ]]
+    same "$(find tmp -mindepth 1)" ""
 }
 
 @test "a command with no offload target passes through" {

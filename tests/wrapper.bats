@@ -166,6 +166,39 @@ is_arranged() {
     refuses 1 "cut.a: damaged archive" ld.fatweld cut.a
 }
 
+@test "randomly damaged objects and archives never end in a signal" {
+    needs flang clang nvcc
+    build_shims
+    # Keep the object in which flang's device link hands its image to the linker.
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\nfor a; do case $a in *.wrapper*.o) cp "$a" image.o;; esac; done\n' >keep && chmod +x keep
+    FATWELD_LD=./keep link_openmp "$CPU" "$CASES/dispatch.f90" -fuse-ld=fatweld -Wl,--fatweld-share-types=none
+    nvcc_with_descriptor -gencode arch=compute_120,code=sm_120 "$FIXTURES/classify.cu"
+    ar rc types.a "$OBJECTS"/{type_is,dispatch}.o
+    local input size
+    RANDOM=6
+    for input in image.o classify.o types.a; do
+        size=$(stat -c %s $input)
+        for _ in $(seq "${DAMAGE_ROUNDS:-40}"); do
+            cp $input bad
+            for _ in 1 2 3 4; do
+                overwrite bad $(((RANDOM << 15 | RANDOM) % size)) "\\x$(printf %x $((RANDOM % 256)))"
+            done
+            FATWELD_LD=true run ld.fatweld bad "$OBJECTS"/{type_is,dispatch}.o --fatweld-share-types=all -o /dev/null
+            ((status == 0)) || { same "$status" 1 && contains "$output" "fatweld: error: "; }
+        done
+    done
+}
+
+@test "a copy of the build's tree works from another place" {
+    needs flang
+    mkdir "moved here"
+    cp -a "$BUILD"/{bin,lib,libexec} "moved here"
+    same "$("moved here/bin/fatweld" --print-ld-dir)" "$PWD/moved here/libexec/fatweld/ld"
+    gcc -B"$PWD/moved here/libexec/fatweld/ld" -shared "$OBJECTS/type_is.o" -Wl,--fatweld-share-types=all
+    is_arranged a.out
+}
+
 @test "wrong options and a missing linker are explained" {
     refuses 2 "--share-types takes auto, all or none, not 'some'" ld.fatweld --fatweld-share-types=some
     refuses 2 "--fatweld-colour: unknown option" ld.fatweld --fatweld-colour

@@ -10,6 +10,8 @@
 #include "compile/jobs.h"
 #include "device/stage.h"
 
+#include <string.h>
+
 typedef struct {
     Arena *arena;
     Scratch *scratch;
@@ -92,16 +94,30 @@ static bool run_device_step(Launch *launch, const Strings *step, int *status) {
            file_replace(value_of(step, "-o"), result.code, launch->diag);
 }
 
+static bool needs_any(const Strings *step, const Strings *files) {
+    vec_each (arg, step)
+        vec_each (file, files)
+            if (**file && strstr(*arg, *file))
+                return true;
+    return false;
+}
+
+// Like the driver, this goes on after a failure with the steps that do not depend on it.
 static bool run_steps(Launch *launch, const DriverJobs *jobs, int *status) {
     if (*jobs->messages)
         diag_report(launch->diag, DIAG_RELAYED, "%s", jobs->messages);
+    Strings missing = {0};
     vec_each (step, &jobs->commands) {
-        if (!(generates_device_code(step)
-                  ? run_device_step(launch, step, status)
-                  : process_run(&(Command){.args = *step}, status, launch->diag)))
+        int step_status = *status;
+        if (!needs_any(step, &missing) &&
+            !(generates_device_code(step)
+                  ? run_device_step(launch, step, &step_status)
+                  : process_run(&(Command){.args = *step}, &step_status, launch->diag)))
             return false;
-        if (*status != 0)
-            break;
+        if (step_status != 0)
+            strings_add(launch->arena, &missing, value_of(step, "-o"),
+                        value_of(step, "--output-file"));
+        *status = *status ? *status : step_status;
     }
     return true;
 }

@@ -33,6 +33,13 @@ bool cuda_find_units(Link *link) {
         else if (cuda.images.count)
             without_bitcode = *unit;
     }
+    const DeviceOptions *options = &link->line.options;
+    if (link->line.had_own_options && !link->cuda_units.count &&
+        (options->managed.count || options->grid_constants.count))
+        warn(link->diag,
+             "%s: managed and grid-constant have no effect, as no object holds CUDA "
+             "bitcode; compile with clang -fgpu-rdc -foffload-lto",
+             link->line.output);
     if (dropped)
         warn(link->diag,
              "%s: its OpenMP device code is left out, so target regions will run on the host; link "

@@ -25,12 +25,16 @@ static bool is_of_interest(const Unit *unit) {
     return unit_has_finished_code(unit) || unit_unlinked_code(unit) || calls_runtime(unit);
 }
 
+static bool ensure_scratch(Link *link) {
+    if (!link->scratch)
+        link->scratch = scratch_create(link->arena, link->diag);
+    return link->scratch != NULL;
+}
+
 static bool pass_through(Link *link, const Strings *args, int *status) {
     inputs_drop_edits(&link->inputs);
-    if (link->line.had_own_options || link->scratch) {
-        link->scratch = link->scratch ? link->scratch : scratch_create(link->arena, link->diag);
-        return link->scratch && linker_run(link, &(LinkerRun){0}, status);
-    }
+    if (link->line.had_own_options || link->scratch)
+        return ensure_scratch(link) && linker_run(link, &(LinkerRun){0}, status);
     Strings command = {0};
     vec_push(link->arena, &command, link->linker);
     strings_add_array(link->arena, &command, args->items, args->count);
@@ -114,8 +118,7 @@ static bool find_taken_units(Link *link, int *status) {
     if (!may_have_work || !members_need_probe(link))
         return true;
 
-    link->scratch = scratch_create(link->arena, link->diag);
-    if (!link->scratch || !members_probe(link, status))
+    if (!ensure_scratch(link) || !members_probe(link, status))
         return false;
     link->taken = (Units){0};
     vec_each (unit, &link->inputs.units)
@@ -125,13 +128,22 @@ static bool find_taken_units(Link *link, int *status) {
     return true;
 }
 
-static bool run(Link *link, const Strings *args, int *status) {
+static void choose_whether_to_share(Link *link) {
     ShareMode *mode = &link->line.options.share;
+    if (*mode == SHARE_AUTO && !link->cuda_units.count &&
+        !any_unit(&link->taken, unit_has_finished_code))
+        *mode = SHARE_NONE;
+    const char *obstacle = *mode != SHARE_NONE ? type_section_obstacle(link) : NULL;
+    if (obstacle)
+        share_nothing(link, obstacle);
+}
+
+static bool run(Link *link, const Strings *args, int *status) {
     if (link->line.is_relocatable) // the final link does the work
         return pass_through(link, args, status);
     if (!inputs_open(link->arena, &link->line, &link->inputs, link->diag))
         return false;
-    if (*mode != SHARE_ALL && !any_unit(&link->inputs.units, is_of_interest))
+    if (link->line.options.share != SHARE_ALL && !any_unit(&link->inputs.units, is_of_interest))
         return pass_through(link, args, status);
 
     if (!inputs_read_symbols(link->arena, &link->inputs, link->diag) ||
@@ -141,26 +153,11 @@ static bool run(Link *link, const Strings *args, int *status) {
         return true;
     if (!cuda_find_units(link))
         return false;
-    const DeviceOptions *options = &link->line.options;
-    if (link->line.had_own_options && !link->cuda_units.count &&
-        (options->managed.count || options->grid_constants.count))
-        warn(link->diag,
-             "%s: managed and grid-constant have no effect, as no object holds CUDA "
-             "bitcode; compile with clang -fgpu-rdc -foffload-lto",
-             link->line.output);
-    bool wants_sharing = *mode == SHARE_ALL ||
-                         (*mode == SHARE_AUTO && (link->cuda_units.count ||
-                                                  any_unit(&link->taken, unit_has_finished_code)));
-    const char *obstacle = wants_sharing ? type_section_obstacle(link) : NULL;
-    if (obstacle)
-        share_nothing(link, obstacle);
-    if (!wants_sharing)
-        *mode = SHARE_NONE;
+    choose_whether_to_share(link);
     if (!shares_types(link) && !link->cuda_units.count && !any_unit(&link->taken, calls_runtime))
         return pass_through(link, args, status);
 
-    link->scratch = link->scratch ? link->scratch : scratch_create(link->arena, link->diag);
-    return link->scratch && weld_and_check(link, status);
+    return ensure_scratch(link) && weld_and_check(link, status);
 }
 
 bool link_run(const char *flavour, const Strings *args, int *status, Diag *diag) {

@@ -25,20 +25,24 @@ static bool is_everywhere(const Cells *cells, const char *name) {
     return count && *count == cells->image_count;
 }
 
+// A slot from the launcher starts with the device's copy, and keeps it if the type is private.
+// One from `fatweld device` starts empty, so it is always filled.
+static const HostObject *type_to_fill(const Link *link, const Node *slot) {
+    const char *descriptor = slot_target(link->arena, slot->name);
+    bool is_private = slot->references.count && !privacy_is_shared(slot->references.items[0]);
+    return descriptor && !is_private ? host_types_find(&link->host, descriptor) : NULL;
+}
+
 static void find_cells(Link *link, const Graph *graph, Cells *cells) {
-    vec_each (entry, &graph->nodes) {
-        const char *name = (*entry)->name;
-        const char *procedure = pin_target(link->arena, name);
-        const char *descriptor = slot_target(link->arena, name);
-        // A slot of ours starts out pointing at the device's copy.
-        const Node *type =
-            descriptor && (*entry)->references.count ? (*entry)->references.items[0] : NULL;
+    vec_each (node, &graph->nodes) {
+        const char *name = (*node)->name, *procedure = pin_target(link->arena, name);
+        const HostObject *type = type_to_fill(link, *node);
         if (text_equal(name, PROCEDURE_TABLE_SYMBOL))
             count_name(link, cells, name);
         else if (procedure && count_name(link, cells, name))
             vec_push(link->arena, &cells->pins, (PlanCell){name, procedure});
-        else if (type && privacy_is_shared(type) && count_name(link, cells, name))
-            vec_push(link->arena, &cells->slots, (PlanCell){name, type->host->symbol});
+        else if (type && count_name(link, cells, name))
+            vec_push(link->arena, &cells->slots, (PlanCell){name, type->symbol});
     }
 }
 
