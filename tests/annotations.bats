@@ -81,7 +81,7 @@ END
 }
 
 @test "a parameter that is only read through views is not copied to the stack" {
-    needs clang nvcc
+    needs clang toolkit
     run -0 "$ROOT/tools/stack-frames"
     same "$(awk '$1 == "fatweld" && $3 < 64' <<<"$output" | wc -l)" 2
     same "$(awk '$1 == "clang" && $3 >= 256' <<<"$output" | wc -l)" 2

@@ -5,7 +5,7 @@ load helpers
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     export OBJECTS=$PWD
-    have flang clang nvcc || return 0
+    have flang clang toolkit || return 0
     build_standins
     flang -fPIC -c "$FIXTURES"/{shapes,main}.f90
     clang -fPIC -I"$ROOT/include" -c "$FIXTURES/steps.c"
@@ -13,7 +13,7 @@ setup_file() {
 }
 
 weld() {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     flang -fuse-ld=fatweld "$@" -L"$CUDART" -lcudart -Wl,-rpath,"$CUDART"
 }
 
@@ -45,7 +45,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "the program starts against the real cudart with no driver, shared or static" {
-    needs flang clang nvcc
+    needs flang clang toolkit
     for library in -lcudart -lcudart_static; do
         silently flang -fuse-ld=fatweld "$OBJECTS"/{main,shapes,classify}.o $library \
             -L"$CUDA_DIR/lib64" -Wl,-rpath,"$CUDA_DIR/lib64" -lstdc++
@@ -57,7 +57,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "gfortran takes CUDA objects through -B" {
-    needs flang clang nvcc gfortran cuobjdump
+    needs flang clang toolkit gfortran cuobjdump
     echo 'integer function classify_a_circle() bind(c); call launch(); classify_a_circle = 7; end' >glue.f90
     echo '__global__ void idle() {} extern "C" void launch_() { idle<<<1, 1>>>(); }' >idle.cu
     clang_cuda --offload-arch=sm_80 idle.cu
@@ -100,7 +100,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "a launch that cannot be intercepted moves activation before main" {
-    needs flang clang nvcc
+    needs flang clang toolkit
     echo 'int cuLaunchKernel(void) __attribute__((weak)); int other(void) { return cuLaunchKernel(); }' |
         clang -fPIC -xc -c - -o other.o
     weld "$OBJECTS"/{main,shapes,classify}.o other.o
@@ -109,7 +109,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "the user's own --wrap of a launch call still gets the call" {
-    needs flang clang nvcc
+    needs flang clang toolkit
     echo 'int puts(const char *); int __wrap_cudaLaunchKernel(void) { return puts("mine") < 0; }' |
         clang -fPIC -xc -c - -o mine.o
     weld "$OBJECTS"/{main,shapes,classify}.o mine.o -Wl,--wrap=cudaLaunchKernel
@@ -139,7 +139,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "two libraries from one source get different slots; a rebuild elsewhere gets the same" {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     mkdir elsewhere
     cp "$FIXTURES/classify.cu" elsewhere
     (cd elsewhere && clang_cuda -O2 --offload-arch=sm_90 classify.cu)
@@ -166,7 +166,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "device code comes only from the archive members that the link takes, with each linker" {
-    needs flang clang nvcc cuobjdump ld.gold ld.lld mold
+    needs flang clang toolkit cuobjdump ld.gold ld.lld mold
     mkdir unwanted
     echo '__device__ void missing(); __global__ void unwanted() { missing(); }' >unwanted/classify.cu
     (cd unwanted && clang_cuda --offload-arch=sm_90 classify.cu)
@@ -181,7 +181,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "units are linked with each other, for each GPU" {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     echo '__device__ int twice(int x) { return 2 * x; }' >callee.cu
     echo '__device__ int twice(int); __global__ void caller(int *p) { *p = twice(*p); }' >caller.cu
     clang_cuda --offload-arch=sm_80 callee.cu
@@ -193,13 +193,13 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "without ptxas the fatbin holds PTX only" {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     PATH=$BUILD/bin:$LLVM_DIR/bin:/bin CUDA_PATH=$PWD flang -shared -fuse-ld=fatweld "$OBJECTS"/{shapes,classify}.o
     same "$(cuobjdump -lelf -lptx a.out 2>/dev/null | grep -oE 'sm_[0-9]+\.[a-z]+' | xargs)" sm_90.ptx
 }
 
 @test "device code that clang has linked is not linked again" {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     echo '__global__ void idle() {} int main() { idle<<<1, 1>>>(); }' >idle.cu
     clang_cuda --offload-arch=sm_90 idle.cu
     clang++ --offload-link -fuse-ld=fatweld idle.o "$OBJECTS/shapes.o" -Wl,--unresolved-symbols=ignore-all \
@@ -208,7 +208,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "an object with cubins where bitcode is needed is named, with the flag that it lacks" {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     echo '__global__ void idle() {}' >idle.cu
     clang_cuda -fno-offload-lto --offload-arch=sm_90 idle.cu
     refuses 1 "idle.o: its kernels cannot be linked, as it holds cubins rather than bitcode; compile it with -foffload-lto" \
@@ -216,7 +216,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "damaged device code in an object is refused, naming the object" {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     local offset
     offset=$(section_field "$OBJECTS/classify.o" .llvm.offloading offset)
     # usage: with_damage OFFSET BYTES MESSAGE
@@ -232,7 +232,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "the header's managed variables are registered with eight arguments, and the host uses CUDA's copy" {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     for level in 0 2; do
         clang_cuda -O$level --offload-arch=sm_90 "$FIXTURES/counter.cu"
         silently weld counter.o
@@ -249,7 +249,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "host code that would use a stale copy of a managed variable is named" {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     run -0 weld "$OBJECTS"/{main,shapes,classify}.o -Wl,--fatweld-managed=verdict
     contains "$output" "classify.o: host code uses a stale copy of verdict"
     ./a.out
@@ -261,7 +261,7 @@ UNLOAD='unregister-pages unregister-fatbin'
 }
 
 @test "the link infers grid_constant across units" {
-    needs flang clang nvcc cuobjdump
+    needs flang clang toolkit cuobjdump
     sed '/^extern "C" __global__/,$d' "$FIXTURES/views.cu" >readers.cu
     sed -E '/^__device__/,/^}/{/^__device__/!d; s/ \{$/;/}' "$FIXTURES/views.cu" >kernels.cu
     clang_cuda -O2 --offload-arch=sm_90 readers.cu kernels.cu

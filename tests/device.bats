@@ -4,7 +4,7 @@ load helpers
 
 # usage: openmp_bitcode SOURCE OUTPUT ARG...
 openmp_bitcode() {
-    needs flang
+    needs flang ptxas
     flang -fopenmp --offload-arch=sm_90 --offload-device-only -nogpulib -emit-llvm -c "$1" -o "${@:2}"
 }
 
@@ -158,7 +158,7 @@ kernel_using() {
 }
 
 @test "an object's bitcode is chosen by --arch, however that is typed" {
-    needs clang nvcc
+    needs clang toolkit
     echo '__global__ void which(int *p) { *p = __CUDA_ARCH__; }' | sed '1i #ifndef __CUDA_ARCH__\n#define __CUDA_ARCH__ 0\n#endif' >which.cu
     clang_cuda -O2 --offload-arch=sm_80,sm_90 which.cu
     for arch in sm_90 SM_90 90 9.0 compute_90; do
@@ -287,7 +287,7 @@ END
 }
 
 @test "nvcc's LTO IR gets a message, bare or in an object" {
-    needs nvcc
+    needs toolkit
     echo '__global__ void idle() {}' >idle.cu
     nvcc -dc -gencode arch=compute_90,code=lto_90 idle.cu
     nvcc -arch=sm_90 -dlto -rdc=true -ltoir idle.cu
@@ -297,7 +297,7 @@ END
 }
 
 @test "PTX gets slots and managed variables, also with CRLF or a final NUL, and only once" {
-    needs nvcc
+    needs toolkit
     nvcc -arch=sm_90 -DDEVICE_HAS_COPY -ptx "$FIXTURES/classify.cu"
     silently fatweld device classify.ptx --managed verdict -o out.ptx
     same "$(slotted_in out.ptx)" _QMshapesEXdtXcircle

@@ -5,19 +5,19 @@ load helpers
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     export OBJECTS=$PWD
-    have flang clang nvcc || return 0
+    have flang clang toolkit || return 0
     build_standins
     flang -fPIC -c "$FIXTURES"/{shapes,main}.f90
     nvcc_with_descriptor -gencode arch=compute_90,code=sm_90 "$FIXTURES/classify.cu"
 }
 
 weld() {
-    needs flang clang nvcc cuobjdump nvdisasm
+    needs flang clang toolkit cuobjdump nvdisasm
     flang -fuse-ld=fatweld "$OBJECTS"/{main,shapes}.o "$@" -L"$CUDART" -lcudart -Wl,-rpath,"$CUDART" -lstdc++
 }
 
 compile() {
-    needs flang clang nvcc cuobjdump nvdisasm
+    needs flang clang toolkit cuobjdump nvdisasm
     nvcc_with_descriptor "$@" "$FIXTURES/classify.cu"
 }
 
@@ -59,7 +59,7 @@ relocation_counts() {
 }
 
 @test "compressed cubins are bound, and later containers in the section move along" {
-    needs flang clang nvcc cuobjdump nvdisasm
+    needs flang clang toolkit cuobjdump nvdisasm
     echo '__global__ void bystander() {}' >bystander.cu
     nvcc -Xcompiler -fPIC -c bystander.cu
     for mode in speed size; do
@@ -74,7 +74,7 @@ relocation_counts() {
 }
 
 @test "a cubin in an archive is bound" {
-    needs flang clang nvcc cuobjdump nvdisasm
+    needs flang clang toolkit cuobjdump nvdisasm
     ar rc libkernels.a "$OBJECTS/classify.o"
     weld -L. -lkernels && ./a.out
     is_bound registered.1.fatbin 1
@@ -89,14 +89,14 @@ relocation_counts() {
 }
 
 @test "nvcc links through -B, with its static cudart" {
-    needs flang clang nvcc
+    needs flang clang toolkit
     silently nvcc -Xcompiler -B"$(fatweld --print-ld-dir)" "$OBJECTS"/{main,shapes,classify}.o \
         "$LLVM_DIR"/lib/clang/22/lib/*/libflang_rt.runtime.a
     contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "sm_90 cubin: bound _QMshapesEXdtXcircle"
 }
 
 @test "an indirect call keeps a type with bindings private, but printf does not" {
-    needs flang clang nvcc cuobjdump nvdisasm
+    needs flang clang toolkit cuobjdump nvdisasm
     cat >calls.cu <<'END'
 #include <cstdio>
 extern "C" {
@@ -174,7 +174,7 @@ END
 }
 
 @test "a fatbin that goes to flang's CUFRegisterModule gets slots, or is bound" {
-    needs flang clang nvcc cuobjdump nvdisasm
+    needs flang clang toolkit cuobjdump nvdisasm
     cat >owner.c <<'END'
 __attribute__((aligned(8))) const unsigned char cuda_device_mod_binary[] = {
 #embed "module.fatbin"

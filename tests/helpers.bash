@@ -13,8 +13,12 @@ setup() {
     export TMPDIR=$PWD/tmp
 }
 
+# Each argument is a program, or "toolkit" for nvcc with CUDA's headers and libraries.
 have() {
-    type -P "$@" >/dev/null
+    local tool
+    for tool; do
+        if [[ $tool == toolkit ]]; then have_toolkit; else type -P "$tool" >/dev/null; fi || return 1
+    done
 }
 
 needs() {

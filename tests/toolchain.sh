@@ -6,10 +6,14 @@
 export CASES=$ROOT/tests/cases FIXTURES=$ROOT/tests/fixtures
 export CPU=--offload-targets=x86_64-pc-linux-gnu
 
+have_toolkit() {
+    [[ -x $CUDA_DIR/bin/nvcc && -f $CUDA_DIR/include/cuda_runtime.h ]]
+}
+
 # Builds, in the current folder, the device entry points that Debian's packages lack.
 build_shims() {
     clang -fPIC -O2 -c "$CASES/device_shim.c" "$CASES/host_side.c"
-    clang --target=nvptx64-nvidia-cuda -march=sm_75 -nogpulib -flto -O2 -c "$CASES/device_shim.c" -o gpu_shim.o
+    clang --target=nvptx64-nvidia-cuda -march=sm_75 --cuda-feature=+ptx63 -nogpulib -flto -O2 -c "$CASES/device_shim.c" -o gpu_shim.o
     llvm-ar rc libompdevice.a gpu_shim.o
     export SHIMS=$PWD
 }

@@ -167,7 +167,7 @@ is_arranged() {
 }
 
 @test "randomly damaged objects and archives never end in a signal" {
-    needs flang clang nvcc
+    needs flang clang toolkit
     build_shims
     # Keep the object in which flang's device link hands its image to the linker.
     # shellcheck disable=SC2016
