@@ -80,6 +80,16 @@ prints() {
     prints "$(right_answer dispatch)"
 }
 
+@test "an executable and a library, each with device code, dispatch on the same objects" {
+    launch_zoo "$CPU" -O2 -fPIC
+    sed 's/^program zoo/subroutine visit/; s/^end program/end subroutine/' "$FIXTURES/zoo/zoo.f90" >visit.f90
+    sed 's/^end program/call visit\n&/' "$FIXTURES/zoo/zoo.f90" >zoo.f90
+    launch "$CPU" -O2 -fPIC visit.f90 zoo.f90
+    silently weld -shared {animals,dogs,puppies,visit}.o -o libzoo.so
+    silently weld "${ZOO[@]/%/.o}" -L. -lzoo -Wl,-rpath,"$PWD"
+    prints "$ZOO_ANSWER"$'\n'"$ZOO_ANSWER"
+}
+
 @test "objects from the launcher link beside others" {
     launch_zoo "$CPU" -O0
     flang -fopenmp "$CPU" -O0 -c "$FIXTURES/zoo/zoo.f90"

@@ -191,7 +191,7 @@ kernel_using() {
     refuses 1 "missing.bc: cannot open" fatweld device missing.bc -o out
     refuses 1 "cut.bc: LLVM 22 cannot read this bitcode" fatweld device cut.bc -o out
     refuses 1 "empty.ll: the file is empty" fatweld device empty.ll -o out
-    refuses 1 "text.ll: neither bitcode nor valid IR text: line 1:1" fatweld device text.ll -o out
+    refuses 1 "text.ll: not bitcode, PTX or valid IR text: line 1:1" fatweld device text.ll -o out
     refuses 1 "invalid.ll: not valid LLVM IR" fatweld device invalid.ll -o out
     refuses 1 "host.o: it holds no device bitcode or PTX" fatweld device host.o -o out
     refuses 1 "host.bc: it is code for x86_64" fatweld device host.bc -o out

@@ -108,3 +108,15 @@ is_bound() {
     on_standin ./a.out
     grep -Fx "$(registration_of a.out)" calls.log
 }
+
+@test "the empty slots that fatweld device makes are filled in an OpenMP image" {
+    needs flang clang ptxas nvlink llvm-offload-binary llvm-objcopy
+    flang -O2 -fopenmp --offload-arch=sm_90 -c "$CASES/type_is.f90"
+    flang -O2 -fopenmp --offload-arch=sm_90 --offload-device-only -emit-llvm -c "$CASES/type_is.f90" -o unit.bc
+    fatweld device unit.bc -o unit.cubin
+    llvm-offload-binary -o unit.offload --image=file=unit.cubin,triple=nvptx64-nvidia-cuda,arch=sm_90,kind=openmp
+    llvm-objcopy --update-section .llvm.offloading=unit.offload type_is.o
+    silently link_openmp --offload-arch=sm_90 type_is.o -fuse-ld=fatweld
+    on_standin ./a.out
+    grep -E "^device 0 has $SLOT $(address_of a.out _QMshapesEXdtXcircle "$(base_of a.out)")$" calls.log
+}

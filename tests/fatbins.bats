@@ -206,3 +206,13 @@ END
         "$LLVM_DIR"/lib/clang/22/lib/*/libflang_rt.runtime.a
     contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "sm_90 cubin: bound _QMshapesEXdtXcircle"
 }
+
+@test "what fatweld cannot do to nvcc's code is said" {
+    needs flang clang toolkit cuobjdump nvdisasm
+    run -0 weld "$OBJECTS/classify.o" -Wl,--fatweld-managed=verdict
+    contains "$output" "managed and grid-constant have no effect, as no object holds CUDA bitcode"
+    compile -gencode arch=compute_90,code=lto_90 -dc
+    objcopy --localize-symbol _QMshapesEXdtXcircle --rename-section __nv_relfatbin=.nv_fatbin classify.o
+    run -0 weld classify.o -Wl,--unresolved-symbols=ignore-all
+    contains "$output" "classify.o: sm_90 LTO IR: only NVIDIA's tools can read it"
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/diag.h"
+#include "base/map.h"
 #include "base/text.h"
 
 enum {
@@ -10,7 +11,7 @@ enum {
     EXIT_WRONG_USAGE = 2,
 };
 
-// print.c
+// print.c. The listener's data is a Map of the messages so far.
 void print_diagnostic(Diag *diag, DiagLevel level, const char *message);
 // Prints the recorded error, and returns the status.
 int print_error(const Diag *diag, int status);

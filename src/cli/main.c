@@ -55,7 +55,8 @@ static int run_command(Arena *arena, const char *name, const Strings *args, Diag
 
 int main(int argc, char **argv) {
     SCOPED_ARENA(arena);
-    Strings said = {0}, args = {0};
+    Map said = {0};
+    Strings args = {0};
     Diag diag = {.arena = &arena, .listener = print_diagnostic, .listener_data = &said};
     const char *program = argc ? path_base_name(argv[0]) : "";
     bool is_linker = text_equal(program, "ld") || text_starts_with(program, "ld.");

@@ -19,12 +19,12 @@ static void print_line(const char *level, const char *message) {
 
 void print_diagnostic(Diag *diag, DiagLevel level, const char *message) {
     // Work that is repeated for each GPU says the same things again.
-    Strings *said = diag->listener_data;
+    Map *said = diag->listener_data;
     if (level == DIAG_RELAYED)
         (void)fputs(message, stderr);
-    else if (!strings_contain(said, message))
+    else if (!map_get(said, message))
         print_line(level == DIAG_NOTE ? "note" : "warning", message);
-    vec_push(diag->arena, said, message);
+    map_put(diag->arena, said, message, message);
 }
 
 int print_error(const Diag *diag, int status) {

@@ -36,7 +36,7 @@ bool parse_module(Worker *worker, Bytes code, LLVMModuleRef *module) {
         return fail(worker->diag,
                     "LLVM 22 cannot read this bitcode:%s; it is damaged or from a newer LLVM",
                     cause);
-    return fail(worker->diag, "neither bitcode nor valid IR text: line %s", cause);
+    return fail(worker->diag, "not bitcode, PTX or valid IR text: line %s", cause);
 }
 
 static bool check_target(Worker *worker, LLVMModuleRef module) {
