@@ -268,3 +268,31 @@ UNLOAD='unregister-pages unregister-fatbin'
     silently weld -shared kernels.o readers.o
     same "$(cuobjdump -res-usage a.out | grep -oE 'STACK:[0-9]+' | awk -F: '$2 < 64' | wc -l)" 2
 }
+
+@test "templates, lambdas, virtual calls and the driver's functions link, also with debug information" {
+    needs flang clang toolkit cuobjdump
+    cat >modern.cu <<'END'
+#include <cassert>
+#include <cstdio>
+#include <new>
+template <class T> __device__ T scale = 2;
+template <class F> __global__ void apply(F f) { extern __shared__ float tile[]; f(tile[threadIdx.x]); }
+struct Base { __device__ virtual int get() { return 1; } };
+struct Derived : Base { __device__ int get() override { return 2; } };
+static __global__ void choose(int *p) { Base *b = *p ? new Derived : new Base; assert(b); printf("%d", b->get()); }
+void NAME(float *p) {
+    apply<<<1, 1, 4>>>([=] __device__(float x) { *p = scale<float> * sinf(x); });
+    choose<<<1, 1>>>(nullptr);
+    cudaMemcpyToSymbol(scale<double>, p, 4);
+}
+END
+    for level in -O2 '-O0 -g' '-O2 -g'; do
+        for name in first second; do
+            # shellcheck disable=SC2086
+            clang_cuda $level --offload-arch=sm_90 -DNAME=$name modern.cu -o $name.o
+        done
+        weld -shared first.o second.o
+        same "$(cuobjdump -symbols a.out | grep -c STO_ENTRY)" 4
+        contains "$(cuobjdump -symbols a.out)" _Z5scaleIdE
+    done
+}

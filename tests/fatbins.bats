@@ -216,3 +216,11 @@ END
     run -0 weld classify.o -Wl,--unresolved-symbols=ignore-all
     contains "$output" "classify.o: sm_90 LTO IR: only NVIDIA's tools can read it"
 }
+
+@test "a fatbin built for debugging gets its slot too" {
+    compile -arch=sm_90 -G
+    silently weld classify.o
+    ./a.out
+    slot_holds a.out
+    contains "$(cuobjdump -elf a.out)" .debug_info
+}

@@ -83,8 +83,8 @@ static bool run_device_step(Launch *launch, const Strings *step, int *status) {
     if (!job.is_unoptimised && launch->options->share != SHARE_NONE &&
         (!make_bitcode(launch, step, true, &job.binding_tables, status) || *status != 0))
         return fail(launch->diag,
-                    "%s: the compiler fails on it at -O0, which fatweld needs for its "
-                    "binding tables; see why by compiling it so",
+                    "%s: the compiler fails on it at -O0, which fatweld needs for its binding "
+                    "tables; see why by compiling it so",
                     unit.name);
     if (!arch_parse(value_of(step, "-target-cpu"), &job.arch))
         job.arch = (Arch){0};

@@ -55,6 +55,8 @@ bool assemble_cubin(const Assembler *assembler, Bytes ptx, Arch arch, const Stri
     strings_add(&arena, &ptxas.args, assembler->ptxas, "-arch", arch_name(&arena, arch));
     if (options)
         strings_add_array(&arena, &ptxas.args, options->items, options->count);
+    else if (parsed.header.has_debug_info) // ptxas refuses to optimise such code
+        strings_add(&arena, &ptxas.args, "--device-debug");
     if (has_undefined_names(&arena, &parsed) && !strings_contain(&ptxas.args, "--compile-only"))
         strings_add(&arena, &ptxas.args, "--compile-only");
     strings_add(&arena, &ptxas.args, "-o", output, input);

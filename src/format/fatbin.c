@@ -16,6 +16,7 @@ enum {
 
 enum {
     FLAG_64BIT = 0x1,
+    FLAG_DEBUG = 0x2,
     FLAG_LINUX = 0x10,
     FLAG_OLD_COMPRESSION = 0x1000,
     FLAG_LZ4 = 0x2000,
@@ -207,6 +208,7 @@ bool fatbin_add_ptx(Arena *arena, Fatbin *fatbin, Arch arch, Bytes ptx, Codec co
     if (!ptx_read_header(ptx, &header))
         return fail(diag, "the PTX does not start with .version and .target");
     FatbinEntry entry = new_entry(FATBIN_PTX, arch, header.major, header.minor);
+    entry.header.flags |= header.has_debug_info ? FLAG_DEBUG : 0;
     set_options(arena, &entry, (Bytes){0}); // NVIDIA's readers crash on PTX without a descriptor
     return add_entry(arena, fatbin, entry, ptx, codec, diag);
 }

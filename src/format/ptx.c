@@ -66,10 +66,15 @@ bool ptx_read_header(Bytes text, PtxHeader *header) {
     if (!bytes_equal(next_token(&lexer), ".version"))
         return false;
     Strings version = strings_split(&arena, bytes_to_string(&arena, next_token(&lexer)), ".");
-    return version.count == 2 && text_to_unsigned(version.items[0], &header->major) &&
-           text_to_unsigned(version.items[1], &header->minor) &&
-           bytes_equal(next_token(&lexer), ".target") &&
-           arch_parse(bytes_to_string(&arena, next_token(&lexer)), &header->arch);
+    if (version.count != 2 || !text_to_unsigned(version.items[0], &header->major) ||
+        !text_to_unsigned(version.items[1], &header->minor) ||
+        !bytes_equal(next_token(&lexer), ".target") ||
+        !arch_parse(bytes_to_string(&arena, next_token(&lexer)), &header->arch))
+        return false;
+    header->has_debug_info = false;
+    while (bytes_equal(next_token(&lexer), ","))
+        header->has_debug_info |= bytes_equal(next_token(&lexer), "debug");
+    return true;
 }
 
 static bool is(const Bytes *token, const char *text) {

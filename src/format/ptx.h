@@ -10,6 +10,7 @@
 typedef struct {
     unsigned major, minor;
     Arch arch;
+    bool has_debug_info;
 } PtxHeader;
 
 // False if the text does not start as PTX does.

@@ -37,8 +37,8 @@ bool cuda_find_units(Link *link) {
     if (link->line.had_own_options && !link->cuda_units.count &&
         (options->managed.count || options->grid_constants.count))
         warn(link->diag,
-             "%s: managed and grid-constant have no effect, as no object holds CUDA "
-             "bitcode; compile with clang -fgpu-rdc -foffload-lto",
+             "%s: managed and grid-constant have no effect, as no object holds CUDA bitcode; "
+             "compile with clang -fgpu-rdc -foffload-lto",
              link->line.output);
     if (dropped)
         warn(link->diag,
@@ -47,11 +47,10 @@ bool cuda_find_units(Link *link) {
              dropped->name);
     if (!without_bitcode)
         return true;
-    const char *problem =
-        arena_printf(link->arena,
-                     "%s: its kernels cannot be linked, as it holds cubins rather "
-                     "than bitcode; compile it with -foffload-lto",
-                     without_bitcode->name);
+    const char *problem = arena_printf(link->arena,
+                                       "%s: its kernels cannot be linked, as it holds cubins "
+                                       "rather than bitcode; compile it with -foffload-lto",
+                                       without_bitcode->name);
     if (link->cuda_units.count)
         return fail(link->diag, "%s", problem);
     warn(link->diag, "%s", problem);
@@ -86,8 +85,8 @@ static bool add_units_for_arch(Link *link, const CudaUnit *cuda, DeviceJob *job)
     const OffloadImage *chosen = device_choose_bitcode(&cuda->images, job->arch);
     if (!chosen) {
         warn(link->diag,
-             "%s: it has no code for %s, so the program will have none; compile every "
-             "unit for that GPU",
+             "%s: it has no code for %s, so the program will have none; compile every unit for "
+             "that GPU",
              cuda->unit->name, arch_name(link->arena, job->arch));
         return false;
     }
@@ -141,10 +140,10 @@ bool cuda_link(Link *link) {
         plan_module(link, &result, &module);
     }
     if (!fatbin.entries.count)
-        return fail(link->diag,
-                    "%s: its CUDA objects have no GPU in common; compile them for the "
-                    "same --offload-arch",
-                    link->line.output);
+        return fail(
+            link->diag,
+            "%s: its CUDA objects have no GPU in common; compile them for the same --offload-arch",
+            link->line.output);
     module.wrapper_symbol =
         head_add_fatbin(link, fatbin_write(link->arena, &fatbin)).wrapper_symbol;
     vec_push(link->arena, &link->plan.modules, module);

@@ -147,8 +147,8 @@ static bool plan_loose(Link *link, Unit *unit, const ElfSymbol *symbol, LinkerRu
         return fail_in(link->diag, unit->name);
     if (fatbins.count != 1 || !can_adopt(link, unit)) {
         warn(link->diag,
-             "%s: any types in %s stay private to the device: its registration cannot "
-             "be intercepted",
+             "%s: any types in %s stay private to the device: its registration cannot be "
+             "intercepted",
              unit->name, symbol->name);
         return true;
     }

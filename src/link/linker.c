@@ -20,11 +20,10 @@ bool linker_find(Link *link, const char *flavour) {
     const char *name =
         text_is_one_of(flavour, flavours) ? arena_printf(link->arena, "ld.%s", flavour) : flavour;
     link->linker = process_find(link->arena, name, &folders);
-    return link->linker ||
-           fail(link->diag,
-                "cannot find the linker %s; install it, or set FATWELD_LD to bfd, gold, lld, mold "
-                "or a path",
-                name);
+    return link->linker || fail(link->diag,
+                                "cannot find the linker %s; install it, or set FATWELD_LD to bfd, "
+                                "gold, lld, mold or a path",
+                                name);
 }
 
 static bool is_edited(const InputFile *file) {

@@ -78,8 +78,7 @@ static bool plan_image(Link *link, Unit *unit, const ElfSection *section,
         return true;
     if (!binding_is_possible(code)) {
         warn(link->diag,
-             "%s: its types stay private to the device: only cubins and x86-64 images "
-             "can be bound",
+             "%s: its types stay private to the device: only cubins and x86-64 images can be bound",
              place);
         return true;
     }

@@ -73,8 +73,8 @@ static const char *find_flaw(Arena *arena, const ElfFile *output, const ElfSymbo
                                 symbol->name, symbol->section->name);
     if (whole && whole->header.sh_size &&
         (whole->header.sh_addr % HOST_PAGE_SIZE || whole->header.sh_size % HOST_PAGE_SIZE))
-        return TYPE_INFO_SECTION " does not fill whole pages; let no linker script or sorting "
-                                 "option reorder it";
+        return TYPE_INFO_SECTION
+            " does not fill whole pages; let no linker script or sorting option reorder it";
     return NULL;
 }
 

@@ -28,9 +28,9 @@ static void register_entry(void **handle, const OffloadEntry *entry) {
         TABLE_FUNCTION(__cudaRegisterFunction)(handle, entry->address, entry->name, entry->name, -1,
                                                NULL, NULL, NULL, NULL, NULL);
     else if (entry->flags & ENTRY_KIND_MASK)
-        fatweld_rt_warn("%s is a texture or surface reference, which CUDA 12 removed; it is not "
-                        "registered",
-                        entry->name);
+        fatweld_rt_warn(
+            "%s is a texture or surface reference, which CUDA 12 removed; it is not registered",
+            entry->name);
     else if (TABLE_FUNCTION(__cudaRegisterVar))
         TABLE_FUNCTION(__cudaRegisterVar)(handle, entry->address, entry->name, entry->name,
                                           (entry->flags & ENTRY_EXTERN) != 0, entry->size,

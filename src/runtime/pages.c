@@ -117,10 +117,10 @@ static bool gpu_can_read(const Cuda *cuda, int result) {
         return true;
     static bool has_warned;
     if (!has_warned)
-        fatweld_rt_warn("this GPU cannot read the host's type info (registration returned %d), so "
-                        "kernels that look inside a shared type will fail; relink with "
-                        "-Wl,--fatweld-share-types=none",
-                        result);
+        fatweld_rt_warn(
+            "this GPU cannot read the host's type info (registration returned %d), so kernels that "
+            "look inside a shared type will fail; relink with -Wl,--fatweld-share-types=none",
+            result);
     has_warned = true;
     return false;
 }

@@ -78,8 +78,8 @@ static void use_descriptor(Scan *scan, const ZydisDecodedInstruction *instructio
         return; // a field, which the device's copy still holds
     if (instruction->mnemonic != ZYDIS_MNEMONIC_LEA || instruction->operand_width != 64 ||
         target != address_of(descriptor) || node->size < WORD_SIZE) {
-        node->fixed_because = "the image reads its descriptor directly; link the device code "
-                              "without LTO";
+        node->fixed_because =
+            "the image reads its descriptor directly; link the device code without LTO";
         return;
     }
     add_site(scan, node, TABLE_SET_BYTE, instruction_offset + instruction->raw.modrm.offset - 1,
@@ -135,11 +135,10 @@ static void scan_code(Scan *scan, const ZydisDecoder *decoder, const Region *cod
             return;
         if (ZYAN_FAILED(
                 ZydisDecoderDecodeInstruction(decoder, NULL, rest.data, rest.size, &instruction))) {
-            scan->unreadable_because =
-                arena_printf(scan->image->graph.arena,
-                             "%s holds bytes that are not instructions; move its data out of the "
-                             "code section",
-                             code->node->name);
+            scan->unreadable_because = arena_printf(
+                scan->image->graph.arena,
+                "%s holds bytes that are not instructions; move its data out of the code section",
+                code->node->name);
             return;
         }
         const Region *target = follow(scan, code, code->section->header.sh_addr + at, &instruction);

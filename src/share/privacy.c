@@ -40,17 +40,19 @@ static void mark_used(Graph *graph) {
 
 // Fortran code that we cannot see may do anything, but for the runtime's plain enquiries.
 static bool unseen_code_may_dispatch(const char *name) {
-    static const char *const enquiries[] = {"ClassIs",
-                                            "SameTypeAs",
-                                            "ExtendsTypeOf",
-                                            "ReportFatalUserError",
-                                            "PointerAssociate",
-                                            "PointerIsAssociated",
-                                            "PointerIsAssociatedWith",
-                                            "PointerNullifyDerived",
-                                            "IsContiguous",
-                                            "StopStatement",
-                                            "StopStatementText"};
+    static const char *const enquiries[] = {
+        "ClassIs",
+        "SameTypeAs",
+        "ExtendsTypeOf",
+        "ReportFatalUserError",
+        "PointerAssociate",
+        "PointerIsAssociated",
+        "PointerIsAssociatedWith",
+        "PointerNullifyDerived",
+        "IsContiguous",
+        "StopStatement",
+        "StopStatementText",
+    };
     const char *entry = text_after(name, "_FortranA");
     return entry ? !text_is_one_of(entry, enquiries) : text_starts_with(name, "_Q");
 }
@@ -213,14 +215,14 @@ static const char *explain(Arena *arena, Privacy privacy, const Decision *decisi
     case PRIVACY_FIXED:
         return privacy.detail;
     case PRIVACY_DISPATCH:
-        return arena_printf(arena,
-                            "a kernel reaches %s, which could call a host procedure through a "
-                            "shared type; %sif it never does, pass --share-types=all "
-                            "(-Wl,--fatweld-share-types=all when linking)",
-                            dispatcher_name(decision->dispatcher),
-                            is_in_fortran_runtime(decision->dispatcher)
-                                ? ""
-                                : "give its source to fatweld compile, or ");
+        return arena_printf(
+            arena,
+            "a kernel reaches %s, which could call a host procedure through a shared type; %sif it "
+            "never does, pass --share-types=all (-Wl,--fatweld-share-types=all when linking)",
+            dispatcher_name(decision->dispatcher),
+            is_in_fortran_runtime(decision->dispatcher)
+                ? ""
+                : "give its source to fatweld compile, or ");
     case PRIVACY_NO_DEVICE_PROCEDURE:
         return "a type-bound call on the device could reach a procedure that has no device "
                "version; declare it target, and compile its unit through fatweld compile";

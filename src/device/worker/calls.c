@@ -117,9 +117,8 @@ static void warn_if_misnumbered(Worker *worker, LLVMModuleRef tables) {
     if (types.count)
         warn(worker->diag,
              "%s: if device code here calls a binding of an object declared as %s, flang 22 makes "
-             "it "
-             "reach the wrong procedure; make such calls in the unit that defines all the type's "
-             "bindings, and declare each of them target",
+             "it reach the wrong procedure; make such calls in the unit that defines all the "
+             "type's bindings, and declare each of them target",
              worker->name, strings_join(worker->arena, &types, " or "));
 }
 

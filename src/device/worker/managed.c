@@ -97,8 +97,8 @@ bool managed_apply(Worker *worker) {
             return false;
         if (global && worker->job.scope == STAGE_OPENMP_UNIT)
             warn(worker->diag,
-                 "%s: under OpenMP, host code keeps its own copy of %s, which only "
-                 "`target update` brings up to date%s",
+                 "%s: under OpenMP, host code keeps its own copy of %s, which only `target update` "
+                 "brings up to date%s",
                  worker->name, *name,
                  worker->is_for_gpu ? "" : "; and a CPU device has no managed memory");
         if (worker->is_for_gpu)

@@ -49,9 +49,8 @@ bool program_check_complete(Worker *worker) {
         note_if_undefined(worker, function, &undefined);
     each_global (global, worker->module)
         note_if_undefined(worker, global, &undefined);
-    return !undefined.count ||
-           fail(worker->diag,
-                "undefined in device code: %s; link the object that defines it, compiled with "
-                "-fgpu-rdc -foffload-lto",
-                strings_join(worker->arena, &undefined, ", "));
+    return !undefined.count || fail(worker->diag,
+                                    "undefined in device code: %s; link the object that defines "
+                                    "it, compiled with -fgpu-rdc -foffload-lto",
+                                    strings_join(worker->arena, &undefined, ", "));
 }

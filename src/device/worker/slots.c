@@ -131,11 +131,10 @@ static bool rewrite_function(Worker *worker, const ModuleGraph *graph, LLVMValue
             if (rebuilt != operand)
                 LLVMSetOperand(user, i, rebuilt);
         }
-    return !rewrite.met_unknown_constant ||
-           fail(worker->diag,
-                "%s uses a descriptor in a kind of constant that cannot be rewritten; pass "
-                "--share-types=none",
-                ir_name(function));
+    return !rewrite.met_unknown_constant || fail(worker->diag,
+                                                 "%s uses a descriptor in a kind of constant that "
+                                                 "cannot be rewritten; pass --share-types=none",
+                                                 ir_name(function));
 }
 
 static void find_fixed_descriptors(Worker *worker, const ModuleGraph *graph) {
