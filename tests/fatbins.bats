@@ -224,3 +224,15 @@ END
     slot_holds a.out
     contains "$(cuobjdump -elf a.out)" .debug_info
 }
+
+@test "a cubin from an earlier CUDA release is bound, not rebuilt for a newer driver" {
+    compile -arch=sm_90
+    # The cubin's note: its owner, a version, the source's SM, then the toolkit. Make that 12.9.
+    local note
+    note=$(LC_ALL=C grep -obUaP 'NVIDIA Corp\x00\x02\x00\x5a\x00' classify.o | cut -d: -f1)
+    overwrite classify.o $((note + 16)) '\x81'
+    run -0 weld classify.o
+    contains "$output" "cannot rebuild its cubins with slots: this ptxas is from a later CUDA release"
+    ./a.out
+    is_bound registered.1.fatbin 1
+}

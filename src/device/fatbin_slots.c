@@ -43,16 +43,18 @@ static bool read_sources(Work *work, Diag *diag) {
     return true;
 }
 
-static const Source *find_source(const Work *work, const FatbinEntry *entry) {
+// Nothing is reported here: if it is damaged, binding reads it next and says so.
+static CubinOrigin origin_of(const FatbinEntry *entry) {
     SCOPED_ARENA(arena);
-    Diag unreported = {.arena = &arena}; // binding reads the cubin next, and says what is wrong
     Bytes code;
-    ElfFile cubin;
-    unsigned sm = 0;
-    if (entry->header.kind == FATBIN_CUBIN && work->rules->assembler.ptxas &&
-        fatbin_entry_decode(&arena, entry, &code, &unreported) &&
-        elf_read(&arena, code, &cubin, &unreported))
-        sm = cubin_source_sm(&cubin);
+    return entry->header.kind == FATBIN_CUBIN &&
+                   fatbin_entry_decode(&arena, entry, &code, &(Diag){.arena = &arena})
+               ? cubin_origin(code)
+               : (CubinOrigin){0};
+}
+
+static const Source *find_source(const Work *work, const FatbinEntry *entry) {
+    unsigned sm = work->rules->assembler.ptxas ? origin_of(entry).source_sm : 0;
     Arch target = fatbin_entry_arch(entry);
     vec_each (source, &work->sources) {
         Arch arch = fatbin_entry_arch((*source)->entry);
@@ -80,13 +82,18 @@ static bool rebuild_entry(const Work *work, FatbinEntry *entry, const Source *so
     const Assembler *assembler = &work->rules->assembler;
     Bytes code = source->edited;
     Strings options = words_split(work->arena, fatbin_entry_options(work->arena, source->entry));
-    return (entry == source->entry ||
-            assemble_cubin(assembler, source->edited, fatbin_entry_arch(entry), &options, &code,
-                           diag)) &&
-           fatbin_entry_set_code(assembler->arena, entry, code, fatbin_entry_codec(entry), diag);
+    if (entry != source->entry) {
+        if (!assemble_cubin(assembler, source->edited, fatbin_entry_arch(entry), &options, &code,
+                            diag))
+            return false;
+        if (cubin_origin(code).toolkit_major > origin_of(entry).toolkit_major)
+            return fail(diag, "this ptxas is from a later CUDA release, whose cubins need a newer "
+                              "driver; put the object's own toolkit first on PATH");
+    }
+    return fatbin_entry_set_code(assembler->arena, entry, code, fatbin_entry_codec(entry), diag);
 }
 
-// An older ptxas than the one that made the fatbin may refuse its PTX. Binding then takes over.
+// Another ptxas than the one that made the fatbin may not do. Binding then takes over.
 static bool rebuild_all(const Work *work, Diag *diag) {
     size_t count = work->fatbin->entries.count;
     FatbinEntry *originals = arena_array(work->arena, FatbinEntry, count);

@@ -126,13 +126,18 @@ bool cubin_read(Arena *arena, Bytes bytes, Cubin *cubin, Diag *diag) {
     return true;
 }
 
-unsigned cubin_source_sm(const ElfFile *cubin) {
-    if (cubin->header.e_ident[EI_ABIVERSION] < 8)
-        return (cubin->header.e_flags >> 16) & 0xff;
-    // The note's contents start with a 16-bit version.
-    const ElfSection *note = elf_section_named(cubin, ".note.nv.cuinfo");
+CubinOrigin cubin_origin(Bytes bytes) {
+    SCOPED_ARENA(arena);
+    ElfFile cubin;
+    if (!elf_read(&arena, bytes, &cubin, &(Diag){.arena = &arena}))
+        return (CubinOrigin){0};
+    // Toolkit versions are stored as 10 * major + minor.
+    if (cubin.header.e_ident[EI_ABIVERSION] < 8)
+        return (CubinOrigin){(cubin.header.e_flags >> 16) & 0xff, cubin.header.e_version / 10};
+    const ElfSection *note = elf_section_named(&cubin, ".note.nv.cuinfo");
     Reader reader = {.bytes = note ? note->bytes : (Bytes){0}};
-    return read_u16(&reader, sizeof(Elf64_Nhdr) + align_up(read_u32(&reader, 0), 4) + 2);
+    uint64_t contents = sizeof(Elf64_Nhdr) + align_up(read_u32(&reader, 0), 4);
+    return (CubinOrigin){read_u16(&reader, contents + 2), read_u16(&reader, contents + 4) / 10U};
 }
 
 bool cubin_is_kernel(const ElfSymbol *symbol) {

@@ -34,8 +34,13 @@ typedef struct {
 bool cubin_has_magic(Bytes bytes);
 bool cubin_read(Arena *arena, Bytes bytes, Cubin *cubin, Diag *diag);
 
-// The N of the compute_N PTX that it was made from, or 0 if it does not say.
-unsigned cubin_source_sm(const ElfFile *cubin);
+// Each is 0 where the cubin does not say.
+typedef struct {
+    unsigned source_sm;     // the N of the compute_N PTX that it was made from
+    unsigned toolkit_major; // of the ptxas that made it; older drivers cannot load it
+} CubinOrigin;
+
+CubinOrigin cubin_origin(Bytes bytes);
 
 bool cubin_is_kernel(const ElfSymbol *symbol);
 
