@@ -10,7 +10,6 @@
 #define OFFLOAD_ENTRIES_SECTION "llvm_offload_entries"
 
 enum {
-    OFFLOAD_IMAGE_OBJECT = 1,
     OFFLOAD_IMAGE_BITCODE = 2,
 };
 

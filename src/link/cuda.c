@@ -121,7 +121,6 @@ static void plan_module(Link *link, const DeviceResult *result, PlanModule *modu
 
 bool cuda_link(Link *link) {
     Archs archs = archs_of_all_units(link);
-    Assembler assembler = assembler_find(link->arena, link->scratch);
     Fatbin fatbin = {0};
     PlanModule module = {0};
     vec_each (arch, &archs) {
@@ -135,7 +134,7 @@ bool cuda_link(Link *link) {
             continue;
         if (!device_stage_run(link->arena, link->scratch, &job, &result, link->diag))
             return false;
-        if (!assemble_into_fatbin(&assembler, result.code, *arch, &fatbin, link->diag))
+        if (!assemble_into_fatbin(&link->assembler, result.code, *arch, &fatbin, link->diag))
             return fail_in(link->diag, link->line.output);
         plan_module(link, &result, &module);
     }

@@ -85,8 +85,8 @@ static void adopt(Container *container, LinkerRun *run) {
 
 static bool plan_container(Container *container) {
     Link *link = container->link;
-    FatbinSlotRules rules = {assembler_find(link->arena, link->scratch), link->line.options.share,
-                             &link->host, link->line.output, container->unit->name};
+    FatbinSlotRules rules = {link->assembler, link->line.options.share, &link->host,
+                             link->line.output, container->unit->name};
     if (!container->is_relocatable && can_adopt(link, container->unit) &&
         !fatbin_add_slots(&rules, container->fatbin, &link->plan, &container->module, link->diag))
         return false;

@@ -67,6 +67,7 @@ static void share_nothing(Link *link, const char *obstacle) {
 
 static bool weld(Link *link, int *status) {
     inputs_drop_edits(&link->inputs);
+    link->assembler = assembler_find(link->arena, link->scratch);
     link->plan = (Plan){.arena = link->arena};
     link->head = object_new(link->arena, HOST_MACHINE);
     link->tail = object_new(link->arena, HOST_MACHINE);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/scratch.h"
+#include "device/assemble.h"
 #include "format/offload.h"
 #include "link/inputs.h"
 #include "share/host_bindings.h"
@@ -20,6 +21,7 @@ typedef struct {
     LinkLine line;
     Inputs inputs;
     Scratch *scratch;
+    Assembler assembler;
 
     Units taken; // or not known to be left out
     HostTypes host;

@@ -21,10 +21,6 @@ bool share_mode_parse(const char *text, ShareMode *mode) {
     return false;
 }
 
-const char *share_mode_name(ShareMode mode) {
-    return mode_names[mode];
-}
-
 static void mark_used(Graph *graph) {
     Nodes pending = {0};
     vec_each (node, &graph->nodes)

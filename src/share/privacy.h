@@ -11,7 +11,6 @@ typedef enum {
 } ShareMode;
 
 bool share_mode_parse(const char *text, ShareMode *mode);
-const char *share_mode_name(ShareMode mode);
 
 typedef struct {
     ShareMode mode;

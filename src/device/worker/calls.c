@@ -5,7 +5,7 @@
 // Under OpenMP a unit cannot know the overriding procedures of other units, so the translator
 // searches a table that the runtime builds for the whole image. Otherwise the module is all that
 // there is, and the translator compares with a slot for each procedure.
-#include "device/worker/worker.h"
+#include "device/worker/module_graph.h"
 
 // A binary search. The table is a count, then pairs of host and device address (runtime/openmp.c).
 #define SEARCHING_TRANSLATOR                                                                       \
@@ -110,8 +110,7 @@ static void warn_if_misnumbered(Worker *worker, LLVMModuleRef tables) {
             if (binding != BINDING_UNKNOWN &&
                 nth_present(worker, LLVMGetInitializer(global), binding) != binding)
                 strings_add_new(worker->arena, &types,
-                                fortran_type_name(worker->arena, arena_printf(worker->arena, "%s",
-                                                                              ir_name(global))));
+                                fortran_type_name(worker->arena, ir_name(global)));
         }
     }
     if (types.count)
@@ -168,17 +167,10 @@ static bool link_searching(Worker *worker, const Strings *translators) {
     return true;
 }
 
-static bool has_binding_tables(Worker *worker) {
-    each_global (global, worker->module)
-        if (type_info_kind(ir_name(global)) == TYPE_INFO_BINDINGS)
-            return true;
-    return false;
-}
-
 bool calls_translate(Worker *worker) {
     bool is_openmp = worker->job.scope == STAGE_OPENMP_UNIT;
-    if (!slots_are_wanted(worker) ||
-        !(is_openmp || worker->procedures.count || has_binding_tables(worker)))
+    if (!slots_are_wanted(worker) || !(is_openmp || worker->procedures.count ||
+                                       module_has_type_info(worker, TYPE_INFO_BINDINGS)))
         return true;
     vec_each (procedure, &worker->procedures)
         if (is_openmp)

@@ -1,5 +1,12 @@
 #include "device/worker/module_graph.h"
 
+bool module_has_type_info(const Worker *worker, TypeInfoKind kind) {
+    each_global (global, worker->module)
+        if (type_info_kind(ir_name(global)) == kind)
+            return true;
+    return false;
+}
+
 Node *module_graph_node(const ModuleGraph *graph, LLVMValueRef global) {
     return map_get_pointer(&graph->nodes, global);
 }

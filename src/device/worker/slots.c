@@ -145,16 +145,10 @@ static void find_fixed_descriptors(Worker *worker, const ModuleGraph *graph) {
                 "its descriptor is not in global memory; declare it __device__";
 }
 
-static bool has_descriptors(Worker *worker) {
-    each_global (global, worker->module)
-        if (type_info_kind(ir_name(global)) == TYPE_INFO_DESCRIPTOR)
-            return true;
-    return false;
-}
-
 bool slots_apply(Worker *worker) {
     bool is_openmp = worker->job.scope == STAGE_OPENMP_UNIT;
-    if (!slots_are_wanted(worker) || !(is_openmp || has_descriptors(worker)))
+    if (!slots_are_wanted(worker) ||
+        !(is_openmp || module_has_type_info(worker, TYPE_INFO_DESCRIPTOR)))
         return true;
     // flang emits the type info of every module that a unit uses. What is dead must not count.
     if (!target_run_passes(worker, "globaldce"))
