@@ -11,17 +11,14 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Isrc -Iinclude -isystem $(LLVM_DIR)/include \
                 -DFATWELD_VERSION='"$(VERSION)"' -DLLVM_BIN_DIR='"$(LLVM_DIR)/bin"'
 INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
-LIBS := -Wl,--as-needed -lelf -lzstd -llz4 -lxxhash -lZydis
+LIBS := -Wl,--as-needed -lelf -lzstd -llz4 -lxxhash -lZydis -ljansson
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
-LIBRARY_OBJECTS := $(call objects,$(addprefix src/,base format elf share device compile link))
+LIBRARY_OBJECTS := $(call objects,$(addprefix src/,base format elf share device weld compile link \
+                                                 retrofit check))
 CLI_OBJECTS := $(call objects,src/cli)
 WORKER_OBJECTS := $(call objects,src/device/worker)
-RUNTIME_OBJECTS := $(call objects,src/runtime)
 UNIT_TEST_OBJECTS := $(call objects,tests/unit)
-# These two wrap CUDA calls, so they are linked only where they are needed.
-INTERCEPTORS := launch.o adopt.o
-RUNTIME := $(addprefix $(BUILD)/lib/fatweld/,runtime.o $(INTERCEPTORS))
 
 LIBRARY := $(BUILD)/obj/libfatweld.a
 LINKER_NAMES := $(addprefix $(BUILD)/libexec/fatweld/ld/,ld ld.bfd ld.gold ld.lld ld.mold ld.fatweld)
@@ -30,7 +27,7 @@ LINKER_NAMES := $(addprefix $(BUILD)/libexec/fatweld/ld/,ld ld.bfd ld.gold ld.ll
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/bin/fatweld $(BUILD)/bin/ld.fatweld $(LINKER_NAMES) \
-     $(BUILD)/libexec/fatweld/fatweld-llvm $(RUNTIME)
+     $(BUILD)/libexec/fatweld/fatweld-llvm runtime
 
 $(BUILD)/obj/%.o: %.c GNUmakefile | $(LLVM_DIR)/include/llvm-c
 	@mkdir -p $(@D)
@@ -39,9 +36,7 @@ $(BUILD)/obj/%.o: %.c GNUmakefile | $(LLVM_DIR)/include/llvm-c
 $(LLVM_DIR)/include/llvm-c:
 	@echo "LLVM 22 is not in $(LLVM_DIR). Run 'make deps', or set LLVM_DIR." >&2; exit 1
 
-# The runtime goes into any program, so it takes none of the builder's flags and no debug paths.
-$(RUNTIME_OBJECTS): override CFLAGS := -O2 -fPIC -fvisibility=hidden -fno-stack-protector -U_FORTIFY_SOURCE
-$(RUNTIME_OBJECTS): INSTRUMENT :=
+include src/runtime/rules.mk
 
 $(LIBRARY): $(LIBRARY_OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^
@@ -53,13 +48,6 @@ $(BUILD)/bin/fatweld: $(CLI_OBJECTS) $(LIBRARY)
 $(BUILD)/libexec/fatweld/fatweld-llvm: $(WORKER_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -L$(LLVM_DIR)/lib -Wl,-rpath,$(LLVM_DIR)/lib -lLLVM -o $@
-
-$(BUILD)/lib/fatweld/runtime.o: $(filter-out $(addprefix %/,$(INTERCEPTORS)),$(RUNTIME_OBJECTS))
-$(BUILD)/lib/fatweld/launch.o: $(BUILD)/obj/src/runtime/launch.o
-$(BUILD)/lib/fatweld/adopt.o: $(BUILD)/obj/src/runtime/adopt.o
-$(RUNTIME):
-	@mkdir -p $(@D)
-	$(LD) -r $^ -o $@
 
 $(BUILD)/bin/ld.fatweld $(LINKER_NAMES): | $(BUILD)/bin/fatweld
 	@mkdir -p $(@D)
@@ -97,5 +85,4 @@ lint format:
 clean:
 	$(RM) -r $(BUILD)
 
--include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(WORKER_OBJECTS) \
-                             $(RUNTIME_OBJECTS) $(UNIT_TEST_OBJECTS))
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(WORKER_OBJECTS) $(UNIT_TEST_OBJECTS))

@@ -34,7 +34,8 @@ UNLOAD='unregister-pages unregister-fatbin'
         for kind in -pie -no-pie -Wl,--gc-sections; do
             export FATWELD_LD
             weld "$OBJECTS"/{main,shapes,classify}.o $kind
-            rm -f calls.log && ./a.out
+            rm -f calls.log
+            ./a.out
             same "$(calls)" "$REGISTER main $ACTIVATE launch $UNLOAD"
             slot_holds a.out
             grep -Fx "$(registration_of a.out)" calls.log
@@ -175,7 +176,8 @@ UNLOAD='unregister-pages unregister-fatbin'
         export FATWELD_LD
         weld "$OBJECTS/main.o" -L. -lkernels -Wl,--gc-sections
         lacks "$(nm a.out; cuobjdump -ptx a.out)" unwanted
-        rm -f calls.log && ./a.out
+        rm -f calls.log
+        ./a.out
         slot_holds a.out
     done
 }

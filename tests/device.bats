@@ -96,8 +96,10 @@ kernel_using() {
 @test "two units that share a type get different tags, alone or linked" {
     kernel_using _QMmEXdtXt first >first.ll
     kernel_using _QMmEXdtXt second >second.ll
-    fatweld device first.ll -o out.ptx && slots_in out.ptx >slots
-    fatweld device second.ll -o out.ptx && slots_in out.ptx >>slots
+    fatweld device first.ll -o out.ptx
+    slots_in out.ptx >slots
+    fatweld device second.ll -o out.ptx
+    slots_in out.ptx >>slots
     same "$(sort -u slots | wc -l)" 2
     fatweld device first.ll second.ll -o out.ptx
     same "$(slots_in out.ptx)" "$(sort slots | xargs)"
@@ -128,7 +130,8 @@ kernel_using() {
     needs llvm-dis ptxas nvdisasm cuobjdump nvlink
     kernel_using _QMmEXdtXt >unit.ll
     for format in bc cubin fatbin; do
-        fatweld device unit.ll --arch sm_90 --emit $format -o out && mv out "out.$format"
+        fatweld device unit.ll --arch sm_90 --emit $format -o out
+        mv out "out.$format"
     done
     contains "$(llvm-dis out.bc -o -)" '!"managed"'
     contains "$(nvdisasm out.cubin)" STO_CUDA_MANAGED
@@ -140,7 +143,8 @@ kernel_using() {
     needs ptxas fatbinary
     kernel_using _QMmEXdtXt >unit.ll
     for sm in 90 90a 100f 120; do
-        fatweld device unit.ll --arch $sm --emit cubin -o out && mv out unit.cubin
+        fatweld device unit.ll --arch $sm --emit cubin -o out
+        mv out unit.cubin
         fatweld device unit.ll --arch $sm --emit fatbin -o out
         fatbinary -64 --create=theirs --image3=kind=elf,sm=$sm,file=unit.cubin
         cmp -i 16 -n $(($(stat -c %s theirs) - 16)) theirs out

@@ -17,24 +17,12 @@ build() {
     link_openmp --offload-arch="sm_$1" "$CASES/$2.f90" -fuse-ld=fatweld "${@:3}"
 }
 
-# The loaded code must move both halves of the descriptor's address, and no longer name it.
-# usage: is_bound FILE DESCRIPTOR
-is_bound() {
-    local address code
-    address=$(address_of "$1" "$2" "$(base_of "$1")")
-    code=$(nvdisasm loaded.cubin | grep -E 'MOV|\.dword')
-    lacks "$code" "($2)"
-    # nvdisasm may print a half with its top bit set as a negative number.
-    grep -E ", ($(printf '%#x|-%#x' $((address & 0xffffffff)) $((-address & 0xffffffff)))) ;" <<<"$code"
-    contains "$code" "$(printf ', %#x ;' $((address >> 32)))"
-}
-
 @test "an sm_90 cubin holds this process's address of the descriptor, run after run" {
     build 90 type_is -O2
     local bases=()
     for _ in 1 2 3; do
         on_standin ./a.out
-        is_bound a.out _QMshapesEXdtXcircle
+        loaded_cubin_is_bound a.out _QMshapesEXdtXcircle
         bases+=("$(base_of a.out)")
     done
     (($(printf '%s\n' "${bases[@]}" | sort -u | wc -l) > 1))
@@ -52,8 +40,8 @@ is_bound() {
     for sm in 75 80 86 89; do
         build $sm both_sides -O0
         on_standin ./a.out
-        is_bound a.out _QMcellsEXdtXwall
-        is_bound a.out _QMcellsEXdtXfluid
+        loaded_cubin_is_bound a.out _QMcellsEXdtXwall
+        loaded_cubin_is_bound a.out _QMcellsEXdtXfluid
         lacks "$(nvdisasm loaded.cubin)" "(_QMcellsEXdtXcell)"
     done
 }
@@ -62,7 +50,7 @@ is_bound() {
     build 90 type_is -O0 -fPIC -shared -o libprogram.so
     gcc -L. -lprogram -Wl,-rpath,"$PWD"
     on_standin ./a.out
-    is_bound libprogram.so _QMshapesEXdtXcircle
+    loaded_cubin_is_bound libprogram.so _QMshapesEXdtXcircle
     grep -Fx "$(registration_of libprogram.so)" calls.log
 }
 
@@ -84,7 +72,7 @@ is_bound() {
     contains "$output" "tools::drill, tools::tool stay private to the device: a kernel reaches _QMtoolsPuse_tool"
     silently build 90 bindings_only -O0
     on_standin ./a.out
-    is_bound a.out _QMfiguresEXdtXcircle
+    loaded_cubin_is_bound a.out _QMfiguresEXdtXcircle
 }
 
 @test "with no driver the program falls back to the host, in silence" {

@@ -21,22 +21,6 @@ compile() {
     nvcc_with_descriptor "$@" "$FIXTURES/classify.cu"
 }
 
-# Each cubin that cudart was given must hold the host's address among its constants,
-# and have no relocation left that would overwrite it. usage: is_bound FATBIN CUBIN_COUNT
-is_bound() {
-    local address cubin
-    address=$(address_of a.out _QMshapesEXdtXcircle "$(base_of a.out)")
-    rm -f ./*.cubin
-    cuobjdump -xelf all "$1"
-    same "$(find . -name '*.cubin' | wc -l)" "$2"
-    for cubin in ./*.cubin; do
-        nvdisasm "$cubin" >/dev/null
-        od -An -v -tx8 -j "$(section_field "$cubin" .nv.constant4 offset 2>/dev/null)" -N 64 "$cubin" |
-            grep "$(printf '%016x' "$address")"
-        lacks "$(readelf -rW "$cubin" 2>/dev/null)" _QMshapesEXdtXcircle
-    done
-}
-
 # How many addresses the driver will still write among the constants, in each copy of the code.
 relocation_counts() {
     echo $(($(section_field "$1" .rela.nv.constant4 size) / 24)) \
@@ -53,7 +37,7 @@ relocation_counts() {
     same "$(relocation_counts ./*.cubin)" "2 2"
     silently weld classify.o
     ./a.out
-    is_bound registered.1.fatbin 9
+    cubins_are_bound registered.1.fatbin 9
     same "$(relocation_counts ./*sm_120.cubin)" "1 1"
     same "$(grep -E -o '^(main|register-pages|launch)' calls.log | xargs)" "main register-pages launch"
 }
@@ -66,8 +50,10 @@ relocation_counts() {
         compile -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 \
             --compress-mode=$mode -Xfatbin -compress-all
         ld -r classify.o bystander.o -o both.o
-        rm -f calls.log && weld both.o && ./a.out
-        is_bound registered.1.fatbin 2
+        rm -f calls.log
+        weld both.o
+        ./a.out
+        cubins_are_bound registered.1.fatbin 2
         contains "$(cuobjdump -sass registered.2.fatbin)" bystander
         contains "$(cuobjdump -sass a.out)" bystander
     done
@@ -76,16 +62,17 @@ relocation_counts() {
 @test "a cubin in an archive is bound" {
     needs flang clang toolkit cuobjdump nvdisasm
     ar rc libkernels.a "$OBJECTS/classify.o"
-    weld -L. -lkernels && ./a.out
-    is_bound registered.1.fatbin 1
+    weld -L. -lkernels
+    ./a.out
+    cubins_are_bound registered.1.fatbin 1
 }
 
-@test "PTX beside a bound cubin gets a warning" {
+@test "PTX beside a bound cubin is bound as text" {
     compile -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=compute_90
-    run -0 weld classify.o
-    contains "$output" "classify.o: sm_90 PTX: still names the device's copy of shapes::circle"
+    silently weld classify.o
     ./a.out
-    is_bound registered.1.fatbin 1
+    ptx_is_bound registered.1.fatbin
+    cubins_are_bound registered.1.fatbin 1
 }
 
 @test "nvcc links through -B, with its static cudart" {
@@ -156,7 +143,8 @@ END
     for FATWELD_LD in $LINKERS; do
         export FATWELD_LD
         weld classify.o
-        rm -f calls.log && FATWELD_ACTIVATE=load ./a.out
+        rm -f calls.log
+        FATWELD_ACTIVATE=load ./a.out
         contains "$(calls)" "register-end register-pages init-module main launch"
         slot_holds a.out
     done
@@ -164,38 +152,30 @@ END
     contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "registered a fatbin with 1 slots"
 }
 
-@test "without ptxas the cubin is bound, and the PTX beside it gets a warning" {
+@test "without ptxas the cubin is bound, and so is the PTX beside it" {
     compile -arch=sm_90
     CUDA_PATH=$PWD run -0 env PATH="$BUILD/bin:$LLVM_DIR/bin:/bin" flang -fuse-ld=fatweld "$OBJECTS"/{main,shapes}.o \
         classify.o -L"$CUDART" -lcudart -Wl,-rpath,"$CUDART" -lstdc++
-    contains "$output" "still names the device's copy of shapes::circle"
     ./a.out
-    is_bound registered.1.fatbin 1
+    ptx_is_bound registered.1.fatbin
+    cubins_are_bound registered.1.fatbin 1
 }
 
 @test "a fatbin that goes to flang's CUFRegisterModule gets slots, or is bound" {
     needs flang clang toolkit cuobjdump nvdisasm
-    cat >owner.c <<'END'
-__attribute__((aligned(8))) const unsigned char cuda_device_mod_binary[] = {
-#embed "module.fatbin"
-};
-void *_FortranACUFRegisterModule(const void *);
-int cudaLaunchKernel(void);
-__attribute__((constructor(0))) static void start(void) { _FortranACUFRegisterModule(cuda_device_mod_binary); }
-int classify_(void) { return cudaLaunchKernel(); }
-END
     nvcc -DDEVICE_HAS_COPY -arch=sm_90 -fatbin "$FIXTURES/classify.cu" -o module.fatbin
-    clang -w -fPIC -c owner.c
+    clang -w -fPIC -c "$FIXTURES/owner.c"
     silently weld owner.o
     ./a.out
     contains "$(cuobjdump -ptx registered.1.fatbin)" Xhostaddr
     slot_holds a.out
 
     nvcc -DDEVICE_HAS_COPY -gencode arch=compute_90,code=sm_90 -fatbin "$FIXTURES/classify.cu" -o module.fatbin
-    clang -w -fPIC -c owner.c
+    clang -w -fPIC -c "$FIXTURES/owner.c"
     silently weld owner.o
-    rm calls.log && ./a.out
-    is_bound registered.1.fatbin 1
+    rm calls.log
+    ./a.out
+    cubins_are_bound registered.1.fatbin 1
 }
 
 @test "relocatable code is bound after nvcc's device link" {
@@ -234,5 +214,5 @@ END
     run -0 weld classify.o
     contains "$output" "cannot rebuild its cubins with slots: this ptxas is from a later CUDA release"
     ./a.out
-    is_bound registered.1.fatbin 1
+    cubins_are_bound registered.1.fatbin 1
 }

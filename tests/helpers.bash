@@ -141,3 +141,54 @@ on_standin() {
     rm -f calls.log
     LD_LIBRARY_PATH=$DRIVER "$@"
 }
+
+# The loaded code must move both halves of the descriptor's address, and no longer name it.
+# usage: loaded_cubin_is_bound FILE DESCRIPTOR
+loaded_cubin_is_bound() {
+    local address code
+    address=$(address_of "$1" "$2" "$(base_of "$1")")
+    code=$(nvdisasm loaded.cubin | grep -E 'MOV|\.dword')
+    lacks "$code" "($2)"
+    # nvdisasm may print a half with its top bit set as a negative number.
+    grep -E ", ($(printf '%#x|-%#x' $((address & 0xffffffff)) $((-address & 0xffffffff)))) ;" <<<"$code"
+    contains "$code" "$(printf ', %#x ;' $((address >> 32)))"
+}
+
+# Each cubin that cudart was given must hold the host's address among its constants,
+# and have no relocation left that would overwrite it. usage: cubins_are_bound FATBIN CUBIN_COUNT
+cubins_are_bound() {
+    local address cubin
+    address=$(address_of a.out _QMshapesEXdtXcircle "$(base_of a.out)")
+    rm -f ./*.cubin
+    cuobjdump -xelf all "$1"
+    same "$(find . -name '*.cubin' | wc -l)" "$2"
+    for cubin in ./*.cubin; do
+        nvdisasm "$cubin" >/dev/null
+        od -An -v -tx8 -j "$(section_field "$cubin" .nv.constant4 offset 2>/dev/null)" -N 64 "$cubin" |
+            grep "$(printf '%016x' "$address")"
+        lacks "$(readelf -rW "$cubin" 2>/dev/null)" _QMshapesEXdtXcircle
+    done
+}
+
+# The PTX that cudart was given must hold the host's address as a number, and still assemble.
+ptx_is_bound() {
+    cuobjdump -ptx "$1" | sed -n '/^\.version/,$p' >bound.ptx
+    grep -E "mov.u64.*$(printf '0x%016x' "$(address_of a.out _QMshapesEXdtXcircle "$(base_of a.out)")")" bound.ptx
+    assembles bound.ptx
+}
+
+# eu-elflint must print no kind of message for the second file that it does not for the first.
+lints_no_worse() {
+    needs eu-elflint
+    kinds() { eu-elflint --gnu-ld "$1" 2>&1 | sed -E 's/\[ *[0-9]+\]|\([^)]*\)//g; s/0x[0-9a-f]+|[0-9]+/N/g' | sort -u; }
+    same "$(comm -13 <(kinds "$1") <(kinds "$2"))" ""
+}
+
+# usage: retrofit IN OUT OPTION...
+# With what always holds: the result lints no worse, and a second run changes nothing.
+retrofit() {
+    fatweld retrofit "$1" -o "$2" "${@:3}"
+    lints_no_worse "$1" "$2"
+    fatweld retrofit "$2" -o again "${@:3}" 2>/dev/null
+    cmp "$2" again
+}

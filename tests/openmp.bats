@@ -200,7 +200,8 @@ END
     needs flang clang ld.gold ld.lld mold
     for FATWELD_LD in $LINKERS; do
         export FATWELD_LD
-        weld "$OBJECTS/both_sides0.o" && mv a.out first
+        weld "$OBJECTS/both_sides0.o"
+        mv a.out first
         weld "$OBJECTS/both_sides0.o"
         cmp first a.out
     done

@@ -25,6 +25,32 @@ link_openmp() {
     flang -fopenmp "$@" "$SHIMS/host_side.o" -Xoffload-linker "$shim" -Wl,-rpath,"$LLVM_DIR/lib"
 }
 
+# AArch64 programs are built with the runtimes that tools/install-deps unpacks, and run in qemu.
+export ARM=aarch64-unknown-linux-gnu
+
+# Builds, in the current folder, the shims and a resource folder for flang.
+build_arm_shims() {
+    local libraries=resources/lib/$ARM
+    clang --target=$ARM -fPIC -O2 -c "$CASES/device_shim.c" "$CASES/host_side.c"
+    mkdir -p $libraries
+    ln -s "$(aarch64-linux-gnu-gcc -print-libgcc-file-name)" $libraries/libclang_rt.builtins.a
+    ln -s "$AARCH64_ROOT"/usr/lib/llvm-19/lib/libomp.so.5 $libraries/libomp.so
+    ln -s "$AARCH64_ROOT"/usr/lib/llvm-22/lib/{libomptarget.so,clang/22/lib/$ARM/libflang_rt.runtime.a} $libraries
+    export SHIMS=$PWD
+}
+
+link_arm() {
+    flang --target=$ARM -resource-dir "$SHIMS/resources" -Wl,--allow-shlib-undefined "$@"
+}
+
+link_arm_openmp() {
+    link_arm -fopenmp --offload-targets=$ARM "$@" "$SHIMS/host_side.o" -Xoffload-linker "$SHIMS/device_shim.o"
+}
+
+on_arm() {
+    qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=".:$AARCH64_ROOT/usr/lib/aarch64-linux-gnu:$AARCH64_ROOT/lib/aarch64-linux-gnu" "$@"
+}
+
 # Compiles CUDA C++ to an object that holds device bitcode.
 clang_cuda() {
     clang++ -fPIC -fgpu-rdc -foffload-lto --cuda-path="$CUDA_DIR" -Wno-unknown-cuda-version \

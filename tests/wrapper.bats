@@ -151,7 +151,8 @@ is_arranged() {
 @test "the real linker's errors name the user's file, and its status is returned" {
     needs flang
     refuses 1 "$OBJECTS/dispatch.o: in function" arrange "$OBJECTS/dispatch.o"
-    printf '#!/bin/sh\nexit 7\n' >failing && chmod +x failing
+    printf '#!/bin/sh\nexit 7\n' >failing
+    chmod +x failing
     for share in auto all; do
         FATWELD_LD=./failing refuses 7 "" ld.fatweld "$OBJECTS/dispatch.o" --fatweld-share-types=$share
     done
@@ -210,6 +211,7 @@ is_arranged() {
 @test "a signal ends the real linker too, and leaves no temporary" {
     needs flang
     # shellcheck disable=SC2016
-    printf '#!/bin/sh\nkill -TERM $PPID\nexec sleep 60\n' >interrupting && chmod +x interrupting
+    printf '#!/bin/sh\nkill -TERM $PPID\nexec sleep 60\n' >interrupting
+    chmod +x interrupting
     FATWELD_LD=./interrupting refuses 143 "" timeout 30 ld.fatweld "$OBJECTS/dispatch.o" --fatweld-share-types=all
 }

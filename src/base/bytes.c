@@ -18,8 +18,20 @@ bool bytes_equal(Bytes bytes, const char *text) {
     return bytes.size == strlen(text) && bytes_start_with(bytes, text);
 }
 
+const uint8_t *bytes_find(Bytes bytes, const void *wanted, size_t size) {
+    // For short needles, memchr is several times faster than memmem.
+    for (size_t at = 0; at + size <= bytes.size; at++) {
+        const uint8_t *first =
+            memchr(bytes.data + at, *(const uint8_t *)wanted, bytes.size - at - size + 1);
+        if (!first || memcmp(first, wanted, size) == 0)
+            return first;
+        at = (size_t)(first - bytes.data);
+    }
+    return NULL;
+}
+
 bool bytes_contain(Bytes bytes, const char *text) {
-    return bytes.size && memmem(bytes.data, bytes.size, text, strlen(text));
+    return bytes_find(bytes, text, strlen(text)) != NULL;
 }
 
 bool bytes_all_zero(Bytes bytes) {

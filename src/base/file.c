@@ -1,9 +1,5 @@
 #include "base/file.h"
 
-#include "base/scratch.h"
-#include "base/text.h"
-
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -49,7 +45,55 @@ bool file_read(Arena *arena, const char *path, Bytes *bytes, Diag *diag) {
     return done;
 }
 
-static bool write_stream(FILE *stream, Bytes bytes) {
+static void close_descriptor(void *fd) {
+    close(*(int *)fd);
+}
+
+int file_open(Arena *arena, const char *path, int flags) {
+    int fd = open(path, flags | O_CLOEXEC, 0666);
+    if (fd >= 0)
+        *(int *)arena_own(arena, sizeof fd, close_descriptor) = fd;
+    return fd;
+}
+
+bool file_map(Arena *arena, const char *path, MappedFile *file, Diag *diag) {
+    *file = (MappedFile){.path = path, .fd = file_open(arena, path, O_RDONLY | O_NONBLOCK)};
+    if (file->fd < 0)
+        return fail(diag, "%s: cannot open: %m", path);
+    struct stat status;
+    if (fstat(file->fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return fail(diag, "%s: not a regular file", path);
+    return !status.st_size || read_open_file(arena, file->fd, &file->bytes) ||
+           fail(diag, "%s: cannot read: %m", path);
+}
+
+void file_forget(const MappedFile *file, Bytes part) {
+    // The kernel maps a page's neighbours along with it, up to this many bytes.
+    const size_t around = 2 << 20;
+    size_t offset = (uintptr_t)part.data - (uintptr_t)file->bytes.data;
+    if (offset >= file->bytes.size)
+        return;
+    size_t start = offset / around * around, end = offset + part.size;
+    madvise((void *)(file->bytes.data + start), end - start, MADV_DONTNEED);
+}
+
+bool file_find_u32(const MappedFile *file, Bytes part, uint32_t value, size_t *offset) {
+    const size_t step = 4 << 20;
+    for (; *offset < part.size; *offset += step) {
+        size_t rest = part.size - *offset;
+        Bytes chunk = {part.data + *offset,
+                       rest < step + sizeof value ? rest : step + sizeof value - 1};
+        const uint8_t *found = bytes_find(chunk, &value, sizeof value);
+        if (found) {
+            *offset = (size_t)(found - part.data);
+            return true;
+        }
+        file_forget(file, chunk);
+    }
+    return false;
+}
+
+bool file_write_stream(FILE *stream, Bytes bytes) {
     return (!bytes.size || fwrite(bytes.data, bytes.size, 1, stream) == 1) && fflush(stream) == 0;
 }
 
@@ -57,33 +101,12 @@ static bool write_path(const char *path, Bytes bytes) {
     FILE *stream = fopen(path, "we");
     if (!stream)
         return false;
-    bool written = write_stream(stream, bytes);
+    bool written = file_write_stream(stream, bytes);
     return fclose(stream) == 0 && written;
 }
 
 bool file_write(const char *path, Bytes bytes, Diag *diag) {
     return write_path(path, bytes) || fail(diag, "%s: cannot write: %m", path);
-}
-
-bool file_replace(const char *path, Bytes bytes, Diag *diag) {
-    if (text_equal(path, "-"))
-        return write_stream(stdout, bytes) || fail(diag, "cannot write to standard output: %m");
-    // Renaming over a device or a symbolic link would destroy it.
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return file_write(path, bytes, diag);
-    SCOPED_ARENA(arena);
-    char *resolved = realpath(path, NULL);
-    const char *target = arena_printf(&arena, "%s", resolved ? resolved : path);
-    free(resolved);
-
-    const char *folder =
-        arena_printf(&arena, "%.*s.", (int)(path_base_name(target) - target), target);
-    Scratch *scratch = scratch_create_in(&arena, folder, diag);
-    const char *temporary = scratch ? scratch_path(scratch, "output") : NULL;
-    if (!temporary || !write_path(temporary, bytes) || rename(temporary, target) != 0)
-        return fail(diag, "%s: cannot write: %m", path);
-    return true;
 }
 
 bool file_is_regular(const char *path) {

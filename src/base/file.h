@@ -4,15 +4,35 @@
 #include "base/bytes.h"
 #include "base/diag.h"
 
+#include <stdio.h>
+
+// A file that stays open and mapped as long as its arena.
+typedef struct {
+    const char *path;
+    int fd;
+    Bytes bytes;
+} MappedFile;
+
+// The descriptor is closed with the arena. On failure it is negative, and errno is set.
+int file_open(Arena *arena, const char *path, int flags);
+
+// Takes only regular files.
+bool file_map(Arena *arena, const char *path, MappedFile *file, Diag *diag);
+// Gives back the memory that reading this part has taken. It can still be read again.
+void file_forget(const MappedFile *file, Bytes part);
+
+// Moves the offset to the next place in a part of the file that holds this value, if there is one.
+// It forgets what it has passed.
+bool file_find_u32(const MappedFile *file, Bytes part, uint32_t value, size_t *offset);
+
 // The bytes live as long as the arena. Regular files are mapped, pipes are read.
 bool file_read(Arena *arena, const char *path, Bytes *bytes, Diag *diag);
 
 // For files in a scratch folder.
 bool file_write(const char *path, Bytes bytes, Diag *diag);
 
-// For users' files: the path holds either its old contents or all of the new ones.
-// "-" is standard output.
-bool file_replace(const char *path, Bytes bytes, Diag *diag);
+// Sets errno.
+bool file_write_stream(FILE *stream, Bytes bytes);
 
 bool file_is_regular(const char *path);
 bool file_same(const char *left, const char *right);

@@ -48,6 +48,18 @@ Scratch *scratch_create(Arena *arena, Diag *diag) {
     return scratch_create_in(arena, parent && *parent ? parent : P_tmpdir, diag);
 }
 
+bool scratch_may_go_on(Diag *diag) {
+    sigset_t ending = process_ending_signals(), pending;
+    sigpending(&pending);
+    for (int number = 1; number < SIGRTMIN; number++) {
+        struct sigaction action;
+        if (sigismember(&ending, number) && sigismember(&pending, number) &&
+            sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            return fail(diag, "interrupted");
+    }
+    return true;
+}
+
 const char *scratch_folder(const Scratch *scratch) {
     return scratch->folder;
 }

@@ -12,6 +12,9 @@ typedef struct Scratch Scratch;
 Scratch *scratch_create(Arena *arena, Diag *diag); // under TMPDIR
 Scratch *scratch_create_in(Arena *arena, const char *parent, Diag *diag);
 
+// Fails once such a signal is waiting. Long work asks now and then.
+bool scratch_may_go_on(Diag *diag);
+
 const char *scratch_folder(const Scratch *scratch);
 
 // A new path with exactly this base name, which linkers record and linker scripts match.

@@ -83,3 +83,53 @@ Strings strings_split(Arena *arena, const char *text, const char *separators) {
     }
     return parts;
 }
+
+const char *strings_abridge(Arena *arena, const Strings *list) {
+    const size_t shown = 6;
+    if (list->count <= shown + 1)
+        return strings_join(arena, list, ", ");
+    return arena_printf(arena, "%s and %zu more",
+                        strings_join(arena, &(Strings){.items = list->items, .count = shown}, ", "),
+                        list->count - shown);
+}
+
+// The length of the well-formed UTF-8 sequence at the start, or 0.
+static size_t decode_utf8(const unsigned char *text, uint32_t *character) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    size_t length = *text < 0x80   ? 1
+                    : *text < 0xc0 ? 0
+                    : *text < 0xe0 ? 2
+                    : *text < 0xf0 ? 3
+                    : *text < 0xf8 ? 4
+                                   : 0;
+    *character = length > 1 ? *text & (0x7fU >> length) : *text;
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        *character = *character << 6 | (text[i] & 0x3fU);
+    }
+    bool is_surrogate = *character >= 0xd800 && *character < 0xe000;
+    return *character >= least[length] && *character <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+static bool is_control(uint32_t character) {
+    bool reorders_text = (character >= 0x202a && character <= 0x202e) ||
+                         (character >= 0x2066 && character <= 0x2069);
+    return character < ' ' || (character >= 0x7f && character < 0xa0) || reorders_text;
+}
+
+const char *text_printable(Arena *arena, const char *text) {
+    Buffer result = {.arena = arena};
+    for (const unsigned char *next = (const unsigned char *)text; *next;) {
+        uint32_t character;
+        size_t length = decode_utf8(next, &character);
+        if (length && !is_control(character))
+            buffer_add(&result, next, length);
+        else if (length > 1)
+            buffer_printf(&result, "\\u%04x", character);
+        else
+            buffer_printf(&result, "\\x%02x", *next);
+        next += length ? length : 1;
+    }
+    return buffer_text(&result);
+}

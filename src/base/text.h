@@ -12,6 +12,9 @@ bool text_ends_with(const char *text, const char *suffix);
 // What follows the prefix, or null if the text starts otherwise.
 const char *text_after(const char *text, const char *prefix);
 const char *text_replace(Arena *arena, const char *text, const char *old, const char *new);
+// Names from users' files must not be able to drive a terminal. This spells out control
+// characters, and bytes that are not UTF-8.
+const char *text_printable(Arena *arena, const char *text);
 // Accepts only decimal digits, at most nine.
 bool text_to_unsigned(const char *text, unsigned *value);
 
@@ -27,5 +30,7 @@ void strings_add_new(Arena *arena, Strings *list, const char *text); // unless i
 bool strings_contain(const Strings *list, const char *text);
 void strings_sort(Strings *list);
 const char *strings_join(Arena *arena, const Strings *list, const char *separator);
+// For messages: the first few, and how many more there are.
+const char *strings_abridge(Arena *arena, const Strings *list);
 // Splits at any of the separators and drops empty parts.
 Strings strings_split(Arena *arena, const char *text, const char *separators);

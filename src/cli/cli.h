@@ -3,7 +3,8 @@
 
 #include "base/diag.h"
 #include "base/map.h"
-#include "base/text.h"
+#include "base/report.h"
+#include "device/options.h"
 
 enum {
     EXIT_DONE = 0,
@@ -11,13 +12,43 @@ enum {
     EXIT_WRONG_USAGE = 2,
 };
 
+typedef struct {
+    const char *name, *value; // a flag has no value
+} Option;
+
+typedef struct {
+    Strings operands;
+    VEC(Option) options;
+} Arguments;
+
+typedef struct {
+    const char *name, *help;
+    const char *options[16]; // each ends in = if it takes a value
+    int (*run)(Arena *arena, const Arguments *arguments, Diag *diag); // returns the exit status
+} Syntax;
+
+#define DEVICE_OPTIONS "managed=", "grid-constant=", "no-infer-grid-constant", "share-types="
+
+extern const Syntax check_syntax, device_syntax, retrofit_syntax;
+
+// Its arguments are mostly another program's, so it reads them itself.
+int compile_command(Arena *arena, const Strings *args, Diag *diag);
+
+// arguments.c
+bool arguments_read(Arena *arena, const Strings *args, const Syntax *syntax, Arguments *read,
+                    Diag *diag);
+// The last one given: "" for a flag, and null if there is none.
+const char *arguments_value(const Arguments *arguments, const char *name);
+bool arguments_device_options(Arena *arena, const Arguments *arguments, DeviceOptions *options,
+                              Diag *diag);
+
 // print.c. The listener's data is a Map of the messages so far.
 void print_diagnostic(Diag *diag, DiagLevel level, const char *message);
 // Prints the recorded error, and returns the status.
 int print_error(const Diag *diag, int status);
-// Prints to standard output, and returns the exit status.
+// Prints a new error, and returns EXIT_WRONG_USAGE.
+#define print_wrong_usage(diag, ...)                                                               \
+    (diag_set_error(diag, __VA_ARGS__), print_error(diag, EXIT_WRONG_USAGE))
+// These print to standard output, and return the exit status.
 int print_text(const char *text);
-
-// Each takes the arguments after its own name, and returns the exit status.
-int compile_command(Arena *arena, const Strings *args, Diag *diag);
-int device_command(Arena *arena, const Strings *args, Diag *diag);
+int print_report(Report *report, const Arguments *arguments);

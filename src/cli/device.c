@@ -35,65 +35,26 @@ static bool parse_emit(const char *text, Emit *emit) {
     return false;
 }
 
-typedef struct {
-    DeviceRequest request;
-    bool has_emit;
-} Parsed;
-
-static bool take_option(Arena *arena, Parsed *parsed, const char *option, Diag *diag) {
-    DeviceRequest *request = &parsed->request;
-    const char *output = text_after(option, "output="), *arch = text_after(option, "arch="),
-               *emit = text_after(option, "emit=");
-    if (arch)
-        return (arch_parse(arch, &request->arch) && arch_is_known(request->arch)) ||
-               fail(diag, "--arch takes a GPU such as sm_90, not '%s'", arch);
-    if (emit) {
-        parsed->has_emit = true;
-        return parse_emit(emit, &request->emit) ||
-               fail(diag, "--emit takes ptx, ll, bc, cubin or fatbin, not '%s'", emit);
-    }
-    if (output)
-        request->output = output;
-    else if (text_equal(option, "dry-run"))
-        request->is_dry_run = true;
-    else
-        return device_option_set(arena, &request->options, option, diag);
-    return true;
-}
-
-static bool parse(Arena *arena, const Strings *args, Parsed *parsed, Diag *diag) {
-    static const char *const with_value[] = {"output", "arch", "emit"};
-    DeviceRequest *request = &parsed->request;
-    bool has_options_left = true;
-    for (size_t i = 0; i < args->count; i++) {
-        const char *arg = args->items[i];
-        if (!has_options_left || arg[0] != '-') {
-            vec_push(arena, &request->inputs, arg);
-            continue;
-        }
-        has_options_left = !text_equal(arg, "--");
-        const char *option = text_equal(arg, "-o") ? "output" : arg + strspn(arg, "-");
-        if (text_is_one_of(option, with_value) || device_option_takes_value(option)) {
-            if (++i == args->count)
-                return fail(diag, "%s needs a value", arg);
-            option = arena_printf(arena, "%s=%s", option, args->items[i]);
-        }
-        if (has_options_left && !take_option(arena, parsed, option, diag))
-            return false;
-    }
-    if (!request->inputs.count || !request->output || !*request->output)
-        return fail(diag, "device needs an input and -o OUT; see fatweld device --help");
-    const char *ending = strrchr(request->output, '.');
-    if (!parsed->has_emit && ending)
-        parse_emit(ending + 1, &request->emit);
-    return true;
-}
-
-int device_command(Arena *arena, const Strings *args, Diag *diag) {
-    if (strings_contain(args, "--help") || strings_contain(args, "-h"))
-        return print_text(help);
-    Parsed parsed = {0};
-    if (!parse(arena, args, &parsed, diag))
+static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
+    DeviceRequest request = {.inputs = arguments->operands,
+                             .output = arguments_value(arguments, "output"),
+                             .is_dry_run = arguments_value(arguments, "dry-run")};
+    const char *arch = arguments_value(arguments, "arch"),
+               *emit = arguments_value(arguments, "emit");
+    if (!arguments_device_options(arena, arguments, &request.options, diag))
         return print_error(diag, EXIT_WRONG_USAGE);
-    return device_job_run(&parsed.request, diag) ? EXIT_DONE : print_error(diag, EXIT_REFUSED);
+    if (arch && !(arch_parse(arch, &request.arch) && arch_is_known(request.arch)))
+        return print_wrong_usage(diag, "--arch takes a GPU such as sm_90, not '%s'", arch);
+    if (emit && !parse_emit(emit, &request.emit))
+        return print_wrong_usage(diag, "--emit takes ptx, ll, bc, cubin or fatbin, not '%s'", emit);
+    if (!request.inputs.count || !request.output)
+        return print_wrong_usage(diag,
+                                 "device needs an input and -o OUT; see fatweld device --help");
+    const char *ending = strrchr(request.output, '.');
+    if (!emit && ending)
+        parse_emit(ending + 1, &request.emit);
+    return device_job_run(&request, diag) ? EXIT_DONE : print_error(diag, EXIT_REFUSED);
 }
+
+const Syntax device_syntax = {
+    "device", help, {"output=", "arch=", "emit=", "dry-run", DEVICE_OPTIONS}, run};

@@ -22,10 +22,13 @@ static const char help[] =
     "  fatweld compile COMPILER ARG...              run flang, with type-bound calls on the "
     "device\n"
     "  fatweld device IN... -o OUT                  rewrite bitcode or PTX, and compile it\n"
+    "  fatweld retrofit FILE [-o OUT]               share types in a file that is already linked\n"
+    "  fatweld check FILE...                        say what would go wrong at run time\n"
     "  fatweld --print-ld-dir\n"
     "  fatweld --version\n"
     "\n"
-    "Exit status: 0 done, 1 refused, 2 wrong usage; as the linker, the real linker's.\n";
+    "Exit status: 0 done, 1 refused or findings, 2 wrong usage; as the linker, the real "
+    "linker's.\n";
 
 static int link_command(const char *program, const Strings *args, Diag *diag) {
     // gcc -B DIR -fuse-ld=gold runs DIR/ld.gold.
@@ -34,11 +37,22 @@ static int link_command(const char *program, const Strings *args, Diag *diag) {
     return link_run(flavour, args, &status, diag) ? status : print_error(diag, status);
 }
 
+static int run_with_syntax(Arena *arena, const Syntax *syntax, const Strings *args, Diag *diag) {
+    if (strings_contain(args, "--help") || strings_contain(args, "-h"))
+        return print_text(syntax->help);
+    Arguments arguments;
+    return arguments_read(arena, args, syntax, &arguments, diag)
+               ? syntax->run(arena, &arguments, diag)
+               : print_error(diag, EXIT_WRONG_USAGE);
+}
+
 static int run_command(Arena *arena, const char *name, const Strings *args, Diag *diag) {
+    static const Syntax *const commands[] = {&check_syntax, &device_syntax, &retrofit_syntax};
     if (text_equal(name, "compile"))
         return compile_command(arena, args, diag);
-    if (text_equal(name, "device"))
-        return device_command(arena, args, diag);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (text_equal(name, commands[i]->name))
+            return run_with_syntax(arena, commands[i], args, diag);
     if (text_equal(name, "--help") || text_equal(name, "-h") || text_equal(name, "help"))
         return print_text(help);
     if (text_equal(name, "--version"))
@@ -46,11 +60,8 @@ static int run_command(Arena *arena, const char *name, const Strings *args, Diag
     if (text_equal(name, "--print-ld-dir"))
         return print_text(
             arena_printf(arena, "%s\n", process_own_file(arena, "libexec/fatweld/ld")));
-    if (*name)
-        diag_set_error(diag, "unknown command '%s'; see fatweld --help", name);
-    else
-        diag_set_error(diag, "no command given; see fatweld --help");
-    return print_error(diag, EXIT_WRONG_USAGE);
+    return *name ? print_wrong_usage(diag, "unknown command '%s'; see fatweld --help", name)
+                 : print_wrong_usage(diag, "no command given; see fatweld --help");
 }
 
 int main(int argc, char **argv) {

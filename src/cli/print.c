@@ -2,19 +2,9 @@
 
 #include <stdio.h>
 
-// Names come from users' files, and must not be able to drive the terminal.
 static void print_line(const char *level, const char *message) {
     SCOPED_ARENA(arena);
-    Buffer line = {.arena = &arena};
-    for (const unsigned char *c = (const unsigned char *)message; *c; c++) {
-        if (*c == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) // the second block of controls, in UTF-8
-            buffer_printf(&line, "\\u%04x", *++c);
-        else if (*c < ' ' || *c == 0x7f)
-            buffer_printf(&line, "\\x%02x", *c);
-        else
-            buffer_add(&line, c, 1);
-    }
-    (void)fprintf(stderr, "fatweld: %s: %s\n", level, buffer_text(&line));
+    (void)fprintf(stderr, "fatweld: %s: %s\n", level, text_printable(&arena, message));
 }
 
 void print_diagnostic(Diag *diag, DiagLevel level, const char *message) {
@@ -34,4 +24,10 @@ int print_error(const Diag *diag, int status) {
 
 int print_text(const char *text) {
     return fputs(text, stdout) < 0 || fflush(stdout) != 0 ? EXIT_REFUSED : EXIT_DONE;
+}
+
+int print_report(Report *report, const Arguments *arguments) {
+    int status = print_text(arguments_value(arguments, "json") ? report_json_text(report)
+                                                               : buffer_text(&report->text));
+    return report->finding_count ? EXIT_REFUSED : status;
 }

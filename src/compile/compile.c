@@ -4,8 +4,8 @@
 // expects. Module files, diagnostics and everything else are the compiler's own.
 #include "compile/compile.h"
 
-#include "base/file.h"
 #include "base/process.h"
+#include "base/replacement.h"
 #include "base/words.h"
 #include "compile/jobs.h"
 #include "device/stage.h"
@@ -32,7 +32,8 @@ static bool is_device_step(const Strings *step) {
 
 static bool has_our_target(const Strings *step) {
     const char *triple = value_of(step, "-triple");
-    return text_starts_with(triple, "nvptx64") || text_starts_with(triple, "x86_64");
+    return text_starts_with(triple, "nvptx64") || text_starts_with(triple, "x86_64") ||
+           text_starts_with(triple, "aarch64");
 }
 
 static bool generates_device_code(const Strings *step) {
@@ -91,7 +92,7 @@ static bool run_device_step(Launch *launch, const Strings *step, int *status) {
     vec_push(launch->arena, &job.units, unit);
     DeviceResult result;
     return device_stage_run(launch->arena, launch->scratch, &job, &result, launch->diag) &&
-           file_replace(value_of(step, "-o"), result.code, launch->diag);
+           replace_file(value_of(step, "-o"), result.code, launch->diag);
 }
 
 static bool needs_any(const Strings *step, const Strings *files) {
@@ -147,7 +148,8 @@ static bool run_if_offloading(const Strings *command, const DeviceOptions *optio
         *is_done |= generates_device_code(step);
         if (is_device_step(step) && !has_our_target(step))
             warn(diag,
-                 "%s: its code for %s is left as it is; fatweld rewrites only NVPTX and x86-64",
+                 "%s: its code for %s is left as it is; fatweld rewrites only NVPTX, x86-64 and "
+                 "AArch64",
                  *vec_last(step), value_of(step, "-triple"));
     }
     return !*is_done || run_steps(&launch, &jobs, status);

@@ -1,6 +1,6 @@
 #include "device/job.h"
 
-#include "base/file.h"
+#include "base/replacement.h"
 #include "device/assemble.h"
 #include "device/ptx_edit.h"
 #include "device/units.h"
@@ -12,8 +12,7 @@ static bool find_managed(Arena *arena, const Ptx *ptx, const Strings *names, Str
                          Diag *diag) {
     Strings variables = {0};
     vec_each (declaration, &ptx->declarations)
-        if (bytes_equal(declaration->all.first[0], ".global") ||
-            bytes_equal(declaration->all.first[1], ".global"))
+        if (declaration->kind == PTX_VARIABLE && ptx_has_word(declaration, ".global"))
             vec_push(arena, &variables, declaration->name);
     vec_each (name, names) {
         const char *symbol;
@@ -97,7 +96,7 @@ bool device_job_run(const DeviceRequest *request, Diag *diag) {
     if (!finish(&assembler, &job, &result.code, diag))
         return fail_in(diag, strings_join(&arena, &request->inputs, ", "));
     if (!request->is_dry_run)
-        return file_replace(request->output, result.code, diag);
+        return replace_file(request->output, result.code, diag);
     note(diag, "would write %zu bytes to %s; slots: %zu", result.code.size, request->output,
          result.slots.count);
     return true;

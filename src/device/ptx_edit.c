@@ -10,11 +10,6 @@ typedef struct {
     Node *descriptor;
 } AddressUse;
 
-static Node *descriptor_at(const Graph *graph, const Bytes *token) {
-    Node *node = bytes_start_with(*token, "_Q") ? ptx_graph_find(graph, token) : NULL;
-    return node && node->type_info == TYPE_INFO_DESCRIPTOR ? node : NULL;
-}
-
 static bool read_address_use(const Graph *graph, PtxTokens statement, AddressUse *use) {
     const Bytes *token = ptx_operation(statement);
     ptrdiff_t length = statement.end - token;
@@ -23,13 +18,13 @@ static bool read_address_use(const Graph *graph, PtxTokens statement, AddressUse
           bytes_equal(*token, "cvta.global.u64")))
         return false;
     *use = (AddressUse){token, token + 1, length == 6 ? token + 5 : NULL,
-                        descriptor_at(graph, token + 3)};
+                        ptx_graph_find_descriptor(graph, token + 3)};
     return use->descriptor != NULL;
 }
 
 static void fix_descriptors(PtxPlan *plan, PtxTokens tokens, const PtxDeclaration *user) {
     for (const Bytes *token = tokens.first; token != tokens.end; token++) {
-        Node *descriptor = descriptor_at(&plan->graph, token);
+        Node *descriptor = ptx_graph_find_descriptor(&plan->graph, token);
         if (!descriptor)
             continue;
         plan->has_fixed_type = true;

@@ -81,13 +81,17 @@ size_t object_add_section(Object *object, const char *name, uint32_t type, uint6
     return index;
 }
 
-Object *object_new(Arena *arena, uint16_t machine) {
+const Machine *object_machine(const Object *object) {
+    return machine_find(object->header.e_machine);
+}
+
+Object *object_new(Arena *arena, const Machine *machine) {
     Object *object = arena_new(arena, Object);
     object->arena = arena;
     object->header = (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_REL,
-        .e_machine = machine,
+        .e_machine = machine->id,
         .e_version = EV_CURRENT,
         .e_ehsize = sizeof(Elf64_Ehdr),
         .e_shentsize = sizeof(Elf64_Shdr),

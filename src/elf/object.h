@@ -2,6 +2,7 @@
 // groups, relocations and address-significance tables refer to them.
 #pragma once
 
+#include "elf/machine.h"
 #include "format/elf.h"
 
 typedef struct Object Object;
@@ -13,9 +14,11 @@ typedef struct {
     bool is_weak, is_hidden;
 } ObjectSymbol;
 
-Object *object_new(Arena *arena, uint16_t machine);
+Object *object_new(Arena *arena, const Machine *machine);
 // The file's bytes must outlive the object. They are copied only where they change.
 Object *object_from(Arena *arena, const ElfFile *file);
+
+const Machine *object_machine(const Object *object);
 
 size_t object_add_section(Object *object, const char *name, uint32_t type, uint64_t flags,
                           uint64_t alignment);

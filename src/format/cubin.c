@@ -6,6 +6,7 @@ enum {
     SHT_CUDA_INFO = SHT_LOPROC,
     SHT_SECOND_COPY_CODE = SHT_LOPROC + 0x16,
     SHT_SECOND_COPY_RELA = SHT_LOPROC + 0x82,
+    STO_CUDA_MANAGED = 0x4,
     STO_CUDA_KERNEL = 0x10,
 };
 
@@ -143,6 +144,11 @@ CubinOrigin cubin_origin(Bytes bytes) {
 bool cubin_is_kernel(const ElfSymbol *symbol) {
     return ELF64_ST_TYPE(symbol->raw.st_info) == STT_FUNC &&
            (symbol->raw.st_other & STO_CUDA_KERNEL);
+}
+
+bool cubin_is_managed(const ElfSymbol *symbol) {
+    return ELF64_ST_TYPE(symbol->raw.st_info) != STT_FUNC &&
+           (symbol->raw.st_other & STO_CUDA_MANAGED);
 }
 
 static Bytes find_attribute(Bytes info, uint8_t attribute) {

@@ -43,6 +43,7 @@ typedef struct {
 CubinOrigin cubin_origin(Bytes bytes);
 
 bool cubin_is_kernel(const ElfSymbol *symbol);
+bool cubin_is_managed(const ElfSymbol *symbol);
 
 // Whether the code section calls through a register, other than to the driver's own services.
 bool cubin_calls_indirectly(const Cubin *cubin, const ElfSection *code);

@@ -5,12 +5,9 @@
 
 #include <string.h>
 
-#define MAGIC 0xBA55ED50U
-
 enum {
     CONTAINER_VERSION = 1,
     ENTRY_VERSION = 0x0101,
-    ALIGNMENT = 8,
     FIRST_SM_WITH_COMPAT_TAIL = 100,
 };
 
@@ -40,7 +37,7 @@ bool fatbin_is_section(const char *name) {
 }
 
 bool fatbin_has_magic(Bytes bytes) {
-    return read_u32(&(Reader){.bytes = bytes}, 0) == MAGIC;
+    return read_u32(&(Reader){.bytes = bytes}, 0) == FATBIN_MAGIC;
 }
 
 static bool read_entries(Arena *arena, Bytes bytes, Fatbin *fatbin, Diag *diag) {
@@ -60,31 +57,39 @@ static bool read_entries(Arena *arena, Bytes bytes, Fatbin *fatbin, Diag *diag) 
     return true;
 }
 
+bool fatbin_read_next(Arena *arena, Bytes bytes, size_t *offset, Fatbin *fatbin, Diag *diag) {
+    *fatbin = (Fatbin){0};
+    Reader reader = {.bytes = bytes};
+    size_t at = *offset;
+    while (at < bytes.size && read_u8(&reader, at) == 0) // alignment padding
+        at++;
+    if (at >= bytes.size)
+        return true;
+    ContainerHeader header;
+    read_into(&reader, at, &header, sizeof header);
+    if (header.magic != FATBIN_MAGIC || header.header_size != sizeof header)
+        return fail(diag, "damaged fatbin: no container header at offset %zu; rebuild it", at);
+    if (header.version != CONTAINER_VERSION)
+        return fail(diag, "fatbin version %u is newer than this fatweld", header.version);
+    Bytes entries = read_slice(&reader, at + sizeof header, header.entries_size);
+    if (reader.overrun)
+        return fail(diag, "damaged fatbin: the container at offset %zu is cut off; rebuild it", at);
+    fatbin->bytes = read_slice(&reader, at, sizeof header + entries.size);
+    if (!read_entries(arena, entries, fatbin, diag))
+        return false;
+    *offset = at + fatbin->bytes.size;
+    return true;
+}
+
 bool fatbin_read_all(Arena *arena, Bytes bytes, Fatbins *fatbins, Diag *diag) {
     *fatbins = (Fatbins){0};
-    Reader reader = {.bytes = bytes};
-    for (size_t at = 0; at < bytes.size;) {
-        if (read_u8(&reader, at) == 0) { // alignment padding
-            at++;
-            continue;
-        }
-        ContainerHeader header;
-        read_into(&reader, at, &header, sizeof header);
-        if (header.magic != MAGIC || header.header_size != sizeof header)
-            return fail(diag, "damaged fatbin: no container header at offset %zu; rebuild it", at);
-        if (header.version != CONTAINER_VERSION)
-            return fail(diag, "fatbin version %u is newer than this fatweld", header.version);
-        Bytes entries = read_slice(&reader, at + sizeof header, header.entries_size);
-        if (reader.overrun)
-            return fail(diag, "damaged fatbin: the container at offset %zu is cut off; rebuild it",
-                        at);
-        Fatbin fatbin = {.bytes = read_slice(&reader, at, sizeof header + entries.size)};
-        if (!read_entries(arena, entries, &fatbin, diag))
-            return false;
+    Fatbin fatbin;
+    for (size_t at = 0; fatbin_read_next(arena, bytes, &at, &fatbin, diag);) {
+        if (!fatbin.bytes.size)
+            return true;
         vec_push(arena, fatbins, fatbin);
-        at += fatbin.bytes.size;
     }
-    return true;
+    return false;
 }
 
 Bytes fatbin_write(Arena *arena, const Fatbin *fatbin) {
@@ -95,7 +100,8 @@ Bytes fatbin_write(Arena *arena, const Fatbin *fatbin) {
         buffer_add_bytes(&out, entry->tail);
         buffer_add_bytes(&out, entry->payload);
     }
-    ContainerHeader header = {MAGIC, CONTAINER_VERSION, sizeof header, out.size - sizeof header};
+    ContainerHeader header = {FATBIN_MAGIC, CONTAINER_VERSION, sizeof header,
+                              out.size - sizeof header};
     buffer_overwrite(&out, 0, &header, sizeof header);
     return buffer_bytes(&out);
 }
@@ -138,8 +144,12 @@ const char *fatbin_entry_name(Arena *arena, const FatbinEntry *entry) {
                                                 : "entry");
 }
 
+bool fatbin_entry_is_readable(const FatbinEntry *entry) {
+    return !(entry->header.flags & (FLAG_OPAQUE | FLAG_OLD_COMPRESSION));
+}
+
 bool fatbin_entry_decode(Arena *arena, const FatbinEntry *entry, Bytes *code, Diag *diag) {
-    if (entry->header.flags & (FLAG_OPAQUE | FLAG_OLD_COMPRESSION))
+    if (!fatbin_entry_is_readable(entry))
         return fail(diag, "it is stored in a form that only NVIDIA's tools can read");
     Codec codec = fatbin_entry_codec(entry);
     Bytes stored = entry->payload;
@@ -160,7 +170,7 @@ bool fatbin_entry_set_code(Arena *arena, FatbinEntry *entry, Bytes code, Codec c
         return false;
     Buffer payload = {.arena = arena};
     buffer_add_bytes(&payload, stored);
-    buffer_align(&payload, ALIGNMENT);
+    buffer_align(&payload, FATBIN_ALIGNMENT);
     entry->payload = buffer_bytes(&payload);
 
     FatbinEntryHeader *header = &entry->header;
@@ -191,7 +201,7 @@ static void set_options(Arena *arena, FatbinEntry *entry, Bytes binary_data) {
     buffer_add_zeros(&tail, 1);
     buffer_add_bytes(&tail, binary_data);
     entry->header.options_offset = sizeof entry->header;
-    entry->header.header_size += (uint32_t)buffer_align(&tail, ALIGNMENT);
+    entry->header.header_size += (uint32_t)buffer_align(&tail, FATBIN_ALIGNMENT);
     entry->tail = buffer_bytes(&tail);
 }
 

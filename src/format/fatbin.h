@@ -4,10 +4,17 @@
 #include "base/vec.h"
 #include "format/arch.h"
 #include "format/codec.h"
+#include "format/fatbin_wrapper.h"
 
 #define FATBIN_SECTION ".nv_fatbin"
 #define FATBIN_RELOCATABLE_SECTION "__nv_relfatbin"
 #define FATBIN_WRAPPER_SECTION ".nvFatBinSegment"
+
+#define FATBIN_MAGIC 0xBA55ED50U
+
+enum {
+    FATBIN_ALIGNMENT = 8,
+};
 
 enum {
     FATBIN_PTX = 1,
@@ -48,6 +55,8 @@ bool fatbin_has_magic(Bytes bytes);
 
 // Reads containers that lie end to end, as in a section.
 bool fatbin_read_all(Arena *arena, Bytes bytes, Fatbins *fatbins, Diag *diag);
+// The same, one at a time. At the end, the fatbin has no bytes.
+bool fatbin_read_next(Arena *arena, Bytes bytes, size_t *offset, Fatbin *fatbin, Diag *diag);
 Bytes fatbin_write(Arena *arena, const Fatbin *fatbin);
 
 // Where fatbin_write puts the payload of one of the entries.
@@ -60,6 +69,7 @@ Bytes fatbin_entry_options(Arena *arena, const FatbinEntry *entry);
 // For messages: "sm_90 cubin".
 const char *fatbin_entry_name(Arena *arena, const FatbinEntry *entry);
 
+bool fatbin_entry_is_readable(const FatbinEntry *entry);
 // PTX comes back without its final NUL.
 bool fatbin_entry_decode(Arena *arena, const FatbinEntry *entry, Bytes *code, Diag *diag);
 bool fatbin_entry_set_code(Arena *arena, FatbinEntry *entry, Bytes code, Codec codec, Diag *diag);

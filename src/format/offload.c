@@ -81,7 +81,7 @@ bool offload_read_all(Arena *arena, Bytes bytes, OffloadImages *images, Diag *di
     return true;
 }
 
-void offload_write(Buffer *out, const OffloadImage *image) {
+size_t offload_write(Buffer *out, const OffloadImage *image) {
     size_t start = buffer_align(out, ALIGNMENT);
     Entry entry = {.image_kind = image->image_kind,
                    .offload_kind = image->offload_kind,
@@ -104,6 +104,7 @@ void offload_write(Buffer *out, const OffloadImage *image) {
     Header header = {MAGIC, 1, buffer_align(out, ALIGNMENT) - start, sizeof header, sizeof entry};
     buffer_overwrite(out, start, &header, sizeof header);
     buffer_overwrite(out, start + sizeof header, &entry, sizeof entry);
+    return start + entry.image_offset;
 }
 
 const char *offload_property(const OffloadImage *image, const char *key) {

@@ -10,7 +10,9 @@
 #define OFFLOAD_ENTRIES_SECTION "llvm_offload_entries"
 
 enum {
+    OFFLOAD_IMAGE_OBJECT = 1,
     OFFLOAD_IMAGE_BITCODE = 2,
+    OFFLOAD_IMAGE_PTX = 5,
 };
 
 enum {
@@ -36,8 +38,8 @@ bool offload_has_magic(Bytes bytes);
 // Reads binaries of version 1 or 2 that lie end to end, as in a section.
 bool offload_read_all(Arena *arena, Bytes bytes, OffloadImages *images, Diag *diag);
 
-// Appends a version 1 binary, the only kind that LLVM 22 links.
-void offload_write(Buffer *out, const OffloadImage *image);
+// Appends a version 1 binary, the only kind that LLVM 22 links. Returns its image's offset.
+size_t offload_write(Buffer *out, const OffloadImage *image);
 
 // "" if the image has no such property.
 const char *offload_property(const OffloadImage *image, const char *key);

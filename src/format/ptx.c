@@ -170,6 +170,30 @@ bool ptx_read(Arena *arena, Bytes text, Ptx *ptx, Diag *diag) {
     return token || fail(diag, "damaged PTX: a declaration or a bracket is not closed");
 }
 
+bool ptx_has_word(const PtxDeclaration *declaration, const char *word) {
+    const Bytes *end = declaration->body.first ? declaration->body.first : declaration->all.end;
+    for (const Bytes *token = declaration->all.first; token < end; token++)
+        if (is(token, word))
+            return true;
+    return false;
+}
+
+Bytes ptx_initial_value(Arena *arena, const PtxDeclaration *variable) {
+    const Bytes *name = variable->all.first + 1;
+    while (!is(name, variable->name))
+        name++;
+    uint64_t width = number_in(arena, name[-1]) / 8;
+    Buffer value = {.arena = arena};
+    for (const Bytes *token = variable->body.first; token != variable->body.end; token++) {
+        if (width > sizeof(uint64_t) || !(is(token - 1, "{") || is(token - 1, ",")))
+            continue;
+        bool is_number = token + 1 != variable->body.end && !is(token + 1, "(");
+        uint64_t number = is_number ? strtoull(bytes_to_string(arena, *token), NULL, 0) : 0;
+        buffer_add(&value, &number, width);
+    }
+    return buffer_bytes(&value);
+}
+
 static bool starts_new_line(const Bytes *token) {
     const uint8_t *gap = token[-1].data + token[-1].size;
     return memchr(gap, '\n', (size_t)(token->data - gap)) != NULL;

@@ -44,6 +44,11 @@ typedef struct {
 
 bool ptx_read(Arena *arena, Bytes text, Ptx *ptx, Diag *diag);
 
+// Whether a word such as .global stands before the declaration's body.
+bool ptx_has_word(const PtxDeclaration *declaration, const char *word);
+// A variable's initial bytes, as far as they are given. Addresses read as zero.
+Bytes ptx_initial_value(Arena *arena, const PtxDeclaration *variable);
+
 // Takes the next instruction or directive off the front of a body, without labels, braces and
 // its semicolon. False at the end.
 bool ptx_next_statement(PtxTokens *body, PtxTokens *statement);

@@ -1,5 +1,4 @@
 // Activation can wait for the first launch only if every launch goes through a call that we wrap.
-#include "base/process.h"
 #include "link/steps.h"
 
 #include <string.h>
@@ -58,18 +57,16 @@ static bool can_wait(const Link *link, const Strings *imports) {
     return has_launch;
 }
 
-void activation_plan(Link *link, LinkerRun *run) {
-    if (!plan_needs_activation(&link->plan))
+void activation_plan(Link *link) {
+    if (!plan_needs_activation(&link->weld.plan))
         return;
-    // In a library, interposition may put any of its type info on another file's pages.
-    vec_each (object, &link->host.objects)
-        if (link->line.is_shared && (*object)->is_own)
-            plan_object(&link->plan, (*object)->symbol, (*object)->size);
+    if (link->line.is_shared)
+        plan_interposable_types(&link->weld.plan, &link->weld.host);
 
     Strings imports = find_imports(link);
     if (!can_wait(link, &imports))
         return;
-    link->plan.flags |= TABLE_WAITS_FOR_LAUNCH;
-    strings_add_array(link->arena, &link->plan.intercepted, imports.items, imports.count);
-    vec_push(link->arena, &run->before, process_own_file(link->arena, "lib/fatweld/launch.o"));
+    link->weld.plan.flags |= TABLE_WAITS_FOR_LAUNCH;
+    strings_add_array(link->arena, &link->weld.plan.intercepted, imports.items, imports.count);
+    vec_push(link->arena, &link->runtime_files, "launch.o");
 }

@@ -112,9 +112,9 @@ static void add_managed(Link *link, PlanModule *module, TableVariable added) {
 
 static void plan_module(Link *link, const DeviceResult *result, PlanModule *module) {
     vec_each (name, &result->host_types_read)
-        plan_readable(&link->plan, host_types_find(&link->host, *name));
+        plan_readable(&link->weld.plan, host_types_find(&link->weld.host, *name));
     vec_each (name, &result->slots)
-        plan_slot(&link->plan, module, *name, &link->host);
+        plan_slot(&link->weld.plan, module, *name, &link->weld.host);
     vec_each (variable, &result->managed)
         add_managed(link, module, *variable);
 }
@@ -128,13 +128,13 @@ bool cuda_link(Link *link) {
                          .scope = STAGE_PROGRAM,
                          .arch = *arch,
                          .output_name = link->line.output,
-                         .host = &link->host};
+                         .host = &link->weld.host};
         DeviceResult result;
         if (!gather_units(link, &job))
             continue;
         if (!device_stage_run(link->arena, link->scratch, &job, &result, link->diag))
             return false;
-        if (!assemble_into_fatbin(&link->assembler, result.code, *arch, &fatbin, link->diag))
+        if (!assemble_into_fatbin(&link->weld.assembler, result.code, *arch, &fatbin, link->diag))
             return fail_in(link->diag, link->line.output);
         plan_module(link, &result, &module);
     }
@@ -145,7 +145,7 @@ bool cuda_link(Link *link) {
             link->line.output);
     module.wrapper_symbol =
         head_add_fatbin(link, fatbin_write(link->arena, &fatbin)).wrapper_symbol;
-    vec_push(link->arena, &link->plan.modules, module);
-    link->plan.uses_cudart = true;
+    vec_push(link->arena, &link->weld.plan.modules, module);
+    link->weld.plan.uses_cudart = true;
     return stale_copies_report(link, &module);
 }

@@ -1,6 +1,5 @@
 // The object that fatweld adds to a link: the constructor table, its note and its constructors.
 // It holds no code, only data and pointers into the runtime.
-#include "elf/machine.h"
 #include "format/fatbin.h"
 #include "link/steps.h"
 #include "share/table.h"
@@ -29,10 +28,20 @@ HeadFatbin head_add_fatbin(Link *link, Bytes fatbin) {
     FatbinWrapper wrapper = {.magic = FATBIN_WRAPPER_MAGIC, .version = 1};
     size_t section = add_data(head, FATBIN_WRAPPER_SECTION, SHF_WRITE,
                               (Bytes){(const uint8_t *)&wrapper, sizeof wrapper});
-    object_add_relocation(head, section, offsetof(FatbinWrapper, container), HOST_RELOCATION_WORD,
-                          container, 0);
+    object_add_relocation(head, section, offsetof(FatbinWrapper, container),
+                          object_machine(head)->relocations.word, container, 0);
     define(head, added.wrapper_symbol, section);
     return added;
+}
+
+const char *head_name_place(Link *link, Unit *unit, const ElfSection *section, uint64_t offset) {
+    const char *symbol = arena_printf(link->arena, "fatweld_rt_code_%u", link->symbols_made++);
+    object_add_symbol(unit_edit(link->arena, unit),
+                      (ObjectSymbol){.name = symbol,
+                                     .section = elf_section_index(&unit->elf, section),
+                                     .value = offset,
+                                     .is_hidden = true});
+    return symbol;
 }
 
 static void add_constructor(Object *object, const char *function, const char *section_name) {
@@ -40,13 +49,13 @@ static void add_constructor(Object *object, const char *function, const char *se
         object_add_section(object, section_name, SHT_INIT_ARRAY, SHF_ALLOC | SHF_WRITE, 8);
     buffer_add_zeros(object_section_contents(object, section), sizeof(void *));
     uint32_t symbol = object_add_symbol(object, (ObjectSymbol){function, .is_hidden = true});
-    object_add_relocation(object, section, 0, HOST_RELOCATION_WORD, symbol, 0);
+    object_add_relocation(object, section, 0, object_machine(object)->relocations.word, symbol, 0);
 }
 
 // Activation comes as soon as every unit has registered.
 static void add_start_constructor(Link *link) {
     bool has_other_owner = false;
-    vec_each (module, &link->plan.modules)
+    vec_each (module, &link->weld.plan.modules)
         has_other_owner |= module->owners_symbol != NULL;
     if (has_other_owner) // nvcc's constructors have no priority
         add_constructor(link->tail, "fatweld_rt_start", ".init_array");
@@ -56,15 +65,10 @@ static void add_start_constructor(Link *link) {
 }
 
 static void add_note(Object *head, uint32_t table_symbol) {
-    size_t section = object_add_section(head, ".note.fatweld", SHT_NOTE, SHF_ALLOC, 4);
-    Buffer *contents = object_section_contents(head, section);
-    Elf64_Nhdr header = {sizeof TABLE_NOTE_NAME, sizeof(TableNote), TABLE_NOTE_TYPE};
-    buffer_add(contents, &header, sizeof header);
-    buffer_add_c_string(contents, TABLE_NOTE_NAME);
-    size_t at = buffer_align(contents, 4);
-    buffer_add(contents, &(TableNote){.version = TABLE_VERSION}, sizeof(TableNote));
-    object_add_relocation(head, section, at + offsetof(TableNote, table_distance),
-                          HOST_RELOCATION_RELATIVE_32, table_symbol, 0);
+    size_t section = object_add_section(head, TABLE_NOTE_SECTION, SHT_NOTE, SHF_ALLOC, 4);
+    size_t distance = table_add_note(object_section_contents(head, section));
+    object_add_relocation(head, section, distance, object_machine(head)->relocations.distance_32,
+                          table_symbol, 0);
 }
 
 static ObjectSymbol reference_for(const TablePointer *pointer) {
@@ -76,15 +80,15 @@ static ObjectSymbol reference_for(const TablePointer *pointer) {
 
 static void add_pointers(Object *head, size_t section, const TableLayout *layout) {
     vec_each (pointer, &layout->pointers)
-        object_add_relocation(head, section, pointer->offset, HOST_RELOCATION_WORD,
-                              object_add_symbol(head, reference_for(pointer)),
-                              (int64_t)pointer->addend);
+        object_add_relocation(
+            head, section, pointer->offset, object_machine(head)->relocations.word,
+            object_add_symbol(head, reference_for(pointer)), (int64_t)pointer->addend);
 }
 
 void head_add_table(Link *link) {
     Object *head = link->head;
     TableLayout table, entries;
-    table_lay_out(link->arena, &link->plan, &table, &entries);
+    table_lay_out(link->arena, &link->weld.plan, &table, &entries);
     size_t section = add_data(head, ".data.rel.ro", SHF_WRITE, buffer_bytes(&table.bytes));
     add_note(head, define(head, TABLE_SYMBOL, section));
     add_pointers(head, section, &table);
@@ -95,6 +99,6 @@ void head_add_table(Link *link) {
     }
     // GNU ld breaks a tie by name, and this spelling of priority 0 sorts before gcc's.
     add_constructor(head, "fatweld_rt_register", ".init_array.0");
-    if (plan_needs_activation(&link->plan))
+    if (plan_needs_activation(&link->weld.plan))
         add_start_constructor(link);
 }

@@ -1,7 +1,6 @@
 #include "link/inputs.h"
 
 #include "base/file.h"
-#include "elf/machine.h"
 #include "format/fatbin.h"
 #include "format/offload.h"
 
@@ -21,7 +20,9 @@ static bool add_unit(Arena *arena, Inputs *inputs, InputFile *file, Unit unit, B
         return true;
     if (!elf_read(arena, bytes, &unit.elf, diag))
         return unit.is_optional || fail_in(diag, unit.name); // the link may never need it
-    if (unit.elf.header.e_machine != HOST_MACHINE)
+    if (!inputs->machine)
+        inputs->machine = machine_find(unit.elf.header.e_machine);
+    if (!inputs->machine || unit.elf.header.e_machine != inputs->machine->id)
         return true;
     if (elf_section_named(&unit.elf, ".gnu.lto_.opts"))
         note_lto_object(inputs, unit.name, (Bytes){0}); // gfortran has no such type info
@@ -69,7 +70,7 @@ static InputFile *find_open_archive(const Inputs *inputs, const char *path) {
 }
 
 bool inputs_open(Arena *arena, const LinkLine *line, Inputs *inputs, Diag *diag) {
-    *inputs = (Inputs){0};
+    *inputs = (Inputs){.machine = line->machine};
     vec_each (input, &line->inputs) {
         InputFile *file = find_open_archive(inputs, input->path);
         if (!file) {

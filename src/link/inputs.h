@@ -24,6 +24,7 @@ typedef struct {
 } InputFile;
 
 typedef struct {
+    const Machine *machine; // as the line says, or else the first object's
     VEC(InputFile *) files; // one for each input of the line; an archive named twice is shared
     Units units;
     Units libraries; // the shared ones

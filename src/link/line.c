@@ -49,6 +49,9 @@ static Option read_option(Arena *arena, const Strings *args, size_t index) {
     if (!is_long && *body && body[1] && strchr("lLo", *body) && (!is_known || length == 1)) {
         option.name = arena_strndup(arena, body, 1);
         option.value = body + 1;
+    } else if (!is_long && *body == 'm' && machine_of_emulation(body + 1)) {
+        option.name = "m";
+        option.value = body + 1;
     } else if (is_known && !body[length] && index + 1 < args->count) {
         option.value = args->items[index + 1];
         option.arg_count = 2;
@@ -135,6 +138,8 @@ static void find_output(Arena *arena, const Options *options, LinkLine *line) {
     vec_each (option, options) {
         if (is(option, "o", "output"))
             line->output = option->value;
+        else if (is(option, "m"))
+            line->machine = machine_of_emulation(option->value);
         else if (is(option, "wrap"))
             vec_push(arena, &line->wrapped, option->value);
         line->is_shared |= is(option, "shared", "Bshareable");

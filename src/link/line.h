@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/options.h"
+#include "elf/machine.h"
 
 // An input file, and the one or two arguments that name it.
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     bool had_response_file, had_own_options;
     VEC(LineInput) inputs;
     const char *output;
+    const Machine *machine; // null unless -m names one that fatweld knows
     bool is_shared, is_relocatable;
     Strings wrapped; // by the user's own --wrap
     DeviceOptions options;

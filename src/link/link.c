@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "elf/machine.h"
 #include "link/steps.h"
 
 #include <unistd.h>
@@ -56,8 +55,21 @@ static bool add_object(Link *link, Object *object, const char *name, Strings *ar
     return file_write(path, object_write(object), link->diag);
 }
 
+static bool add_runtime(Link *link, Strings *args) {
+    vec_each (name, &link->weld.plan.intercepted)
+        vec_push(link->arena, args, arena_printf(link->arena, "--wrap=%s", *name));
+    vec_each (name, &link->runtime_files) {
+        const char *path =
+            machine_runtime_file(link->arena, link->inputs.machine, *name, link->diag);
+        if (!path)
+            return false;
+        vec_push(link->arena, args, path);
+    }
+    return true;
+}
+
 static bool shares_types(const Link *link) {
-    return link->line.options.share != SHARE_NONE && link->host.objects.count;
+    return link->line.options.share != SHARE_NONE && link->weld.host.objects.count;
 }
 
 static void share_nothing(Link *link, const char *obstacle) {
@@ -67,28 +79,29 @@ static void share_nothing(Link *link, const char *obstacle) {
 
 static bool weld(Link *link, int *status) {
     inputs_drop_edits(&link->inputs);
-    link->assembler = assembler_find(link->arena, link->scratch);
-    link->plan = (Plan){.arena = link->arena};
-    link->head = object_new(link->arena, HOST_MACHINE);
-    link->tail = object_new(link->arena, HOST_MACHINE);
-    LinkerRun run = {0};
+    link->weld.assembler = assembler_find(link->arena, link->scratch);
+    link->weld.plan = (Plan){.arena = link->arena};
+    link->head = object_new(link->arena, link->inputs.machine);
+    link->tail = object_new(link->arena, link->inputs.machine);
+    link->weld.mode = link->line.options.share;
+    link->runtime_files = (Strings){0};
+    vec_push(link->arena, &link->runtime_files, "runtime.o");
     if (shares_types(link)) {
         type_section_arrange(link);
         if (link->line.options.share == SHARE_ALL &&
             !any_unit(&link->taken, unit_has_finished_code))
-            link->plan.flags |= TABLE_GPU_READS_TYPES; // for the kernels of other files
-        if (!offload_images_plan(link) || !fatbins_plan(link, &run))
+            link->weld.plan.flags |= TABLE_GPU_READS_TYPES; // for the kernels of other files
+        if (!offload_images_plan(link) || !fatbins_plan(link))
             return false;
     }
     if (link->cuda_units.count && !cuda_link(link))
         return false;
     retain_offload_entries(link);
-    activation_plan(link, &run);
-    vec_each (name, &link->plan.intercepted)
-        vec_push(link->arena, &run.before, arena_printf(link->arena, "--wrap=%s", *name));
+    activation_plan(link);
     head_add_table(link);
-    vec_push(link->arena, &run.before, process_own_file(link->arena, "lib/fatweld/runtime.o"));
-    return add_object(link, link->head, "fatweld-head.o", &run.before) &&
+    LinkerRun run = {0};
+    return add_runtime(link, &run.before) &&
+           add_object(link, link->head, "fatweld-head.o", &run.before) &&
            add_object(link, link->tail, "fatweld-tail.o", &run.after) &&
            linker_run(link, &run, status);
 }
@@ -142,6 +155,7 @@ static void choose_whether_to_share(Link *link) {
 static bool run(Link *link, const Strings *args, int *status) {
     if (link->line.is_relocatable) // the final link does the work
         return pass_through(link, args, status);
+    link->weld = (Weld){link->arena, link->diag, .output = link->line.output};
     if (!inputs_open(link->arena, &link->line, &link->inputs, link->diag))
         return false;
     if (link->line.options.share != SHARE_ALL && !any_unit(&link->inputs.units, is_of_interest))

@@ -19,7 +19,13 @@ bool linker_find(Link *link, const char *flavour) {
     vec_push(link->arena, &folders, LLVM_BIN_DIR);
     const char *name =
         text_is_one_of(flavour, flavours) ? arena_printf(link->arena, "ld.%s", flavour) : flavour;
-    link->linker = process_find(link->arena, name, &folders);
+    const Machine *machine = link->line.machine;
+    if (machine && machine != machine_of_this_program()) // GNU's linkers are built for one each
+        link->linker = process_find(
+            link->arena, arena_printf(link->arena, "%s-linux-gnu-%s", machine->name, name),
+            &folders);
+    if (!link->linker)
+        link->linker = process_find(link->arena, name, &folders);
     return link->linker || fail(link->diag,
                                 "cannot find the linker %s; install it, or set FATWELD_LD to bfd, "
                                 "gold, lld, mold or a path",

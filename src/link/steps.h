@@ -2,11 +2,8 @@
 #pragma once
 
 #include "base/scratch.h"
-#include "device/assemble.h"
-#include "format/offload.h"
 #include "link/inputs.h"
-#include "share/host_bindings.h"
-#include "share/plan.h"
+#include "weld/weld.h"
 
 // The device code of a unit that no device link has taken.
 typedef struct {
@@ -21,14 +18,12 @@ typedef struct {
     LinkLine line;
     Inputs inputs;
     Scratch *scratch;
-    Assembler assembler;
 
     Units taken; // or not known to be left out
-    HostTypes host;
-    HostBindings host_bindings; // read only for OpenMP
     VEC(CudaUnit) cuda_units;
 
-    Plan plan;
+    Weld weld;
+    Strings runtime_files;
     bool has_openmp_image;
     Object *head; // goes first on the line: the table, and any fatbin that we build
     Object *tail; // goes last: what must follow all the user's sections
@@ -56,16 +51,9 @@ void type_section_arrange(Link *link);
 // Reads the output. Sets obstacle if the section did not come out whole.
 bool type_section_check(Link *link, const char **obstacle);
 
-// binding.c. The image lives in the given arena.
-bool binding_is_possible(Bytes code);
-bool binding_plan(Link *link, Arena *arena, Bytes code, const char *place, Image *image,
-                  PlanImage *planned);
-// Gives a place in a unit a symbol, by which the table can point there.
-const char *binding_name_place(Link *link, Unit *unit, const ElfSection *section, uint64_t offset);
-
 // offload_images.c and fatbins.c: the finished device code in the link's objects.
 bool offload_images_plan(Link *link);
-bool fatbins_plan(Link *link, LinkerRun *run);
+bool fatbins_plan(Link *link);
 
 // cuda.c: links CUDA bitcode into a fatbin.
 bool cuda_find_units(Link *link);
@@ -76,11 +64,13 @@ bool stale_copies_report(Link *link, const PlanModule *module);
 
 // activation.c
 bool activation_cares_about(const Unit *unit);
-// Chooses when to activate, and adds what that needs to the linker's arguments.
-void activation_plan(Link *link, LinkerRun *run);
+// Chooses when to activate.
+void activation_plan(Link *link);
 
 // head.c: writes the plan into the head and tail objects.
 void head_add_table(Link *link);
+// Gives a place in a unit a symbol, by which the table can point there.
+const char *head_name_place(Link *link, Unit *unit, const ElfSection *section, uint64_t offset);
 typedef struct {
     const char *container_symbol, *wrapper_symbol;
 } HeadFatbin;

@@ -3,19 +3,18 @@
 // flang puts each such global alone in a section, so renaming those is enough. Every object must
 // be rewritten, because the first copy of a COMDAT group wins.
 #include "base/file.h"
-#include "elf/machine.h"
 #include "link/steps.h"
 
 static void add_host_types(Link *link, const Units *units, bool is_own) {
     vec_each (unit, units)
         vec_each (symbol, &(*unit)->symbols)
             if (defines_type_info(symbol) && ELF64_ST_BIND(symbol->raw.st_info) != STB_LOCAL)
-                host_types_add(link->arena, &link->host,
-                               (HostObject){symbol->name, symbol->raw.st_size, is_own});
+                host_types_add(link->arena, &link->weld.host,
+                               (HostObject){symbol->name, symbol->raw.st_size, .is_own = is_own});
 }
 
 void type_section_find_host_types(Link *link) {
-    link->host = (HostTypes){0};
+    link->weld.host = (HostTypes){0};
     add_host_types(link, &link->taken, true);
     add_host_types(link, &link->inputs.libraries, false);
 }
@@ -53,14 +52,15 @@ void type_section_arrange(Link *link) {
             size_t section = elf_section_index(&(*unit)->elf, symbol->section);
             object_rename_section(object, section, TYPE_INFO_SECTION);
             Elf64_Shdr *header = object_section_header(object, section);
-            header->sh_flags &= ~(uint64_t)(HOST_SECTION_LARGE | SHF_MERGE | SHF_STRINGS);
+            header->sh_flags &=
+                ~(uint64_t)(link->inputs.machine->large_section_flag | SHF_MERGE | SHF_STRINGS);
             header->sh_flags |= SHF_WRITE; // not every GPU can register read-only pages
             header->sh_entsize = 0;
         }
     // An empty last piece: its alignment becomes the whole section's, and its place aligns the end.
-    object_retain_section(link->tail,
-                          object_add_section(link->tail, TYPE_INFO_SECTION, SHT_PROGBITS,
-                                             SHF_ALLOC | SHF_WRITE, HOST_PAGE_SIZE));
+    object_retain_section(link->tail, object_add_section(link->tail, TYPE_INFO_SECTION,
+                                                         SHT_PROGBITS, SHF_ALLOC | SHF_WRITE,
+                                                         link->inputs.machine->page_size));
 }
 
 static const char *find_flaw(Arena *arena, const ElfFile *output, const ElfSymbols *symbols) {
@@ -71,8 +71,9 @@ static const char *find_flaw(Arena *arena, const ElfFile *output, const ElfSymbo
                                 "%s ended up in %s; name the object that defines it on the link "
                                 "line, and let no linker script place it",
                                 symbol->name, symbol->section->name);
+    uint64_t page_size = machine_find(output->header.e_machine)->page_size;
     if (whole && whole->header.sh_size &&
-        (whole->header.sh_addr % HOST_PAGE_SIZE || whole->header.sh_size % HOST_PAGE_SIZE))
+        (whole->header.sh_addr % page_size || whole->header.sh_size % page_size))
         return TYPE_INFO_SECTION
             " does not fill whole pages; let no linker script or sorting option reorder it";
     return NULL;

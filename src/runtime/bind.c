@@ -13,6 +13,13 @@ static void remove_relocation(uint8_t *image, const TableEdit *edit) {
     memcpy(image + edit->value, &table, sizeof table);
 }
 
+static void write_text(uint8_t *place, size_t width, uintptr_t address) {
+    memset(place, ' ', width);
+    place[0] = '0', place[1] = 'x';
+    for (size_t i = TABLE_TEXT_WIDTH - 1; i > 1; i--, address /= 16)
+        place[i] = (uint8_t)"0123456789abcdef"[address % 16];
+}
+
 static void apply(uint8_t *image, const TableEdit *edit, const char *address) {
     uint8_t *place = image + edit->offset;
     uint64_t word = (uintptr_t)address + edit->value;
@@ -34,6 +41,9 @@ static void apply(uint8_t *image, const TableEdit *edit, const char *address) {
     case TABLE_REMOVE_RELOCATION:
         remove_relocation(image, edit);
         break;
+    case TABLE_WRITE_TEXT:
+        write_text(place, edit->value, (uintptr_t)address);
+        break;
     }
 }
 
@@ -48,12 +58,13 @@ void fatweld_rt_bind(const TableImage *image) {
                         image->name);
         return;
     }
-    table_each(edit, image->edits) {
+    table_each (edit, image->edits) {
         const TableObject *object = &fatweld_rt_table.objects.items[edit->object];
         if (!object->address)
             continue;
         apply(image->start, edit, object->address);
-        if (edit->kind == TABLE_WRITE_ADDRESS || edit->kind == TABLE_WRITE_LOW_HALF)
+        if (edit->kind == TABLE_WRITE_ADDRESS || edit->kind == TABLE_WRITE_LOW_HALF ||
+            edit->kind == TABLE_WRITE_TEXT)
             fatweld_rt_log("%s: bound %s to %p", image->name, object->name,
                            (const void *)object->address);
     }

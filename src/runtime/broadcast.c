@@ -13,9 +13,9 @@ static const Table *table_in_notes(const char *notes, size_t size, size_t alignm
     for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
         const Elf64_Nhdr *header = (const Elf64_Nhdr *)(notes + at);
         size_t contents = (at + sizeof *header + header->n_namesz + mask) & ~mask;
-        if (header->n_type == TABLE_NOTE_TYPE && header->n_namesz == sizeof TABLE_NOTE_NAME &&
+        if (header->n_type == TABLE_NOTE_TYPE && header->n_namesz >= sizeof TABLE_NOTE_NAME &&
             memcmp(header + 1, TABLE_NOTE_NAME, sizeof TABLE_NOTE_NAME) == 0) {
-            const TableNote *note = (const TableNote *)(notes + contents);
+            const TableNote *note = (const TableNote *)(header + 1);
             return (const Table *)((const char *)&note->table_distance + note->table_distance);
         }
         at = (contents + header->n_descsz + mask) & ~mask;

@@ -19,7 +19,9 @@ typedef struct {
 static Module **modules; // in the table's order; null where not registered
 
 static const TableVariable *find_managed(const TableModule *module, const char *name) {
-    table_each(variable, module->managed) if (strcmp(variable->name, name) == 0) return variable;
+    table_each (variable, module->managed)
+        if (strcmp(variable->name, name) == 0)
+            return variable;
     return NULL;
 }
 
@@ -54,8 +56,9 @@ static void register_cells(const TableModule *listed, void **handle) {
     if (!module)
         return;
     module->handle = handle;
-    table_each(slot, listed->slots) register_managed(module, cell++, slot->name, sizeof(void *));
-    table_each(variable, listed->managed)
+    table_each (slot, listed->slots)
+        register_managed(module, cell++, slot->name, sizeof(void *));
+    table_each (variable, listed->managed)
         register_managed(module, cell++, variable->name, variable->size);
     fatweld_rt_log("registered a fatbin with %zu slots", (size_t)listed->slots.count);
 }
@@ -71,7 +74,7 @@ static void register_own(const TableModule *listed) {
 
 static void unregister_modules(void *unused) {
     (void)unused;
-    table_each(listed, fatweld_rt_table.modules) {
+    table_each (listed, fatweld_rt_table.modules) {
         Module *module = modules[number_of(listed)];
         if (module && !listed->owners_container && TABLE_FUNCTION(__cudaUnregisterFatBinary))
             TABLE_FUNCTION(__cudaUnregisterFatBinary)(module->handle);
@@ -86,15 +89,16 @@ void fatweld_rt_register_modules(void) {
     modules = count ? (Module **)calloc(count, sizeof(Module *)) : NULL;
     if (!modules)
         return;
-    table_each(listed, fatweld_rt_table.modules) if (!listed->owners_container &&
-                                                     TABLE_FUNCTION(__cudaRegisterFatBinary))
-        register_own(listed);
+    table_each (listed, fatweld_rt_table.modules)
+        if (!listed->owners_container && TABLE_FUNCTION(__cudaRegisterFatBinary))
+            register_own(listed);
     fatweld_rt_at_unload(unregister_modules);
 }
 
 const TableModule *fatweld_rt_find_module(const void *container) {
-    table_each(listed,
-               fatweld_rt_table.modules) if (listed->owners_container == container) return listed;
+    table_each (listed, fatweld_rt_table.modules)
+        if (listed->owners_container == container)
+            return listed;
     return NULL;
 }
 
@@ -140,17 +144,17 @@ bool fatweld_rt_fill_slots(void) {
 }
 
 void *fatweld_rt_managed_address(const void *host_copy, bool *is_known) {
-    table_each(listed, fatweld_rt_table.modules) for (const OffloadEntry *entry = listed->entries;
-                                                      entry != listed->entries_end; entry++) {
-        const TableVariable *variable =
-            entry->address == host_copy ? find_managed(listed, entry->name) : NULL;
-        Module *module = modules ? modules[number_of(listed)] : NULL;
-        *is_known |= variable != NULL;
-        if (!variable || !module)
-            continue;
-        void **cell =
-            &module->cells[listed->slots.count + (size_t)(variable - listed->managed.items)];
-        return *cell || load_module(module) ? *cell : NULL;
-    }
+    table_each (listed, fatweld_rt_table.modules)
+        for (const OffloadEntry *entry = listed->entries; entry != listed->entries_end; entry++) {
+            const TableVariable *variable =
+                entry->address == host_copy ? find_managed(listed, entry->name) : NULL;
+            Module *module = modules ? modules[number_of(listed)] : NULL;
+            *is_known |= variable != NULL;
+            if (!variable || !module)
+                continue;
+            void **cell =
+                &module->cells[listed->slots.count + (size_t)(variable - listed->managed.items)];
+            return *cell || load_module(module) ? *cell : NULL;
+        }
     return NULL;
 }

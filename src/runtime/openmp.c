@@ -39,10 +39,9 @@ static bool copy_to(void *to, const void *from, size_t size, int device) {
 }
 
 static bool fill_slots(int device) {
-    table_each(cell, fatweld_rt_table.openmp_slots) if (*cell &&
-                                                        !copy_to(on_device(cell, device),
-                                                                 (const void *)cell, sizeof *cell,
-                                                                 device)) return false;
+    table_each (cell, fatweld_rt_table.openmp_slots)
+        if (*cell && !copy_to(on_device(cell, device), (const void *)cell, sizeof *cell, device))
+            return false;
     return true;
 }
 
@@ -58,7 +57,7 @@ static bool fill_procedures(int device) {
     Procedures *procedures = calloc(1, size);
     if (!procedures)
         return false;
-    table_each(cell, fatweld_rt_table.openmp_pins) {
+    table_each (cell, fatweld_rt_table.openmp_pins) {
         Pair pair = {(uintptr_t)*cell, (uintptr_t)on_device(cell, device)};
         if (pair.host && pair.device)
             procedures->pairs[procedures->count++] = pair;

@@ -1,98 +1,121 @@
 // Lets the GPU read the host's type info, by registering its pages with CUDA.
 //
-// This file's own section is registered whole, and unregistered at unload. Type info that
-// another file supplies is registered page by page. Those pages stay registered, because their
-// owner may come to rely on that, so the owner is kept loaded too.
+// This file's own pages are unregistered at unload. Pages that another file supplies stay
+// registered, because their owner may come to rely on that, so the owner is kept loaded too.
 #include "runtime/cuda.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
-// For each page of the section: whether a range that we registered starts there.
-static bool *starts_range;
+typedef struct Range Range;
+struct Range {
+    const char *start, *end;
+    bool is_own;
+    bool is_current; // a device reset may have undone an earlier activation's
+    Range *next;
+};
 
-static size_t own_page_count(void) {
-    return (size_t)(fatweld_rt_table.types_end - fatweld_rt_table.types) / fatweld_rt_page_size();
-}
+static Range *ranges; // that we have registered
 
 static void unregister_own(void *unused) {
     (void)unused;
     Cuda cuda;
-    if (starts_range && fatweld_rt_cuda_open(&cuda)) {
-        for (size_t i = 0; i < own_page_count() && cuda.unregister_pages; i++)
-            if (starts_range[i] && cuda.unregister_pages((char *)fatweld_rt_table.types +
-                                                         i * fatweld_rt_page_size()) != CUDA_OK)
-                fatweld_rt_cuda_forget_error();
+    bool is_open = fatweld_rt_cuda_open(&cuda);
+    while (ranges) {
+        Range *range = ranges;
+        if (is_open && range->is_own && cuda.unregister_pages &&
+            cuda.unregister_pages((char *)range->start) != CUDA_OK)
+            fatweld_rt_cuda_forget_error();
+        ranges = range->next;
+        free(range);
+    }
+    if (is_open)
         fatweld_rt_cuda_close(&cuda);
-    }
-    free(starts_range);
-    starts_range = NULL;
 }
 
-static int register_range(const Cuda *cuda, const char *start, size_t size, unsigned flags) {
-    int result = cuda->register_pages((char *)start, size,
-                                      flags | CUDA_REGISTER_PORTABLE | CUDA_REGISTER_MAPPED);
-    if (result == CUDA_OK)
-        fatweld_rt_log("registered %zu bytes of type info at %p", size, (const void *)start);
-    else
-        fatweld_rt_cuda_forget_error();
-    return result;
-}
-
-static int register_own_pages(const Cuda *cuda, size_t first, size_t count) {
-    size_t page = fatweld_rt_page_size();
-    int result = register_range(cuda, fatweld_rt_table.types + first * page, count * page, 0);
-    if (result != CUDA_OK)
-        return result;
-    if (!starts_range) {
-        starts_range = calloc(own_page_count(), sizeof *starts_range);
+static void remember(const char *start, const char *end, const Segment *segment) {
+    Segment ours;
+    bool is_own = fatweld_rt_find_segment(&fatweld_rt_table, &ours) && ours.file == segment->file;
+    if (!is_own && *segment->file && dlopen)
+        dlopen(segment->file, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (!ranges)
         fatweld_rt_at_unload(unregister_own);
-    }
-    if (starts_range)
-        starts_range[first] = true;
-    return CUDA_OK;
+    Range **link = &ranges;
+    while (*link && (*link)->start != start)
+        link = &(*link)->next;
+    if (!*link)
+        *link = calloc(1, sizeof **link);
+    if (*link)
+        **link = (Range){start, end, is_own, .is_current = true, .next = (*link)->next};
+}
+
+static bool is_registered(const char *start, const char *end) {
+    for (const Range *range = ranges; range; range = range->next)
+        if (range->is_current && range->start <= start && end <= range->end)
+            return true;
+    return false;
 }
 
 static bool succeeded(int result) {
     return result == CUDA_OK || result == CUDA_ALREADY_REGISTERED;
 }
 
-static int register_own(const Cuda *cuda) {
-    size_t count = own_page_count();
-    int result = count ? register_own_pages(cuda, 0, count) : CUDA_OK;
-    // "Already registered" proves only an overlap: a library may have taken some of the pages.
-    if (result == CUDA_ALREADY_REGISTERED)
-        for (size_t i = 0; i < count && succeeded(result); i++)
-            result = register_own_pages(cuda, i, 1);
+static bool has_no_gpu(int result) {
+    return result == CUDA_NO_DRIVER || result == CUDA_NO_DEVICE || result == CUDA_STUB_LIBRARY;
+}
+
+static int call_cuda(const Cuda *cuda, char *start, size_t size, unsigned flags) {
+    int result =
+        cuda->register_pages(start, size, flags | CUDA_REGISTER_PORTABLE | CUDA_REGISTER_MAPPED);
+    if (result != CUDA_OK)
+        fatweld_rt_cuda_forget_error();
     return result;
 }
 
-static int register_foreign(const Cuda *cuda, const TableObject *object, const char **last_page) {
-    int result = CUDA_OK;
-    for (const char *page = fatweld_rt_page_start(object->address);
-         page < object->address + object->size && succeeded(result);
-         page += fatweld_rt_page_size()) {
-        Segment segment;
-        if (page == *last_page || !fatweld_rt_find_segment(object->address, &segment))
-            continue;
-        *last_page = page;
-        result = register_range(cuda, page, fatweld_rt_page_size(),
-                                segment.protection & PROT_WRITE ? 0 : CUDA_REGISTER_READ_ONLY);
-        if (result == CUDA_OK && *segment.file && dlopen)
-            dlopen(segment.file, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+static int register_pages(const Cuda *cuda, const char *start, const char *end,
+                          const Segment *segment) {
+    char *pages = (char *)start;
+    size_t size = (size_t)(end - start);
+    bool is_read_only = !(segment->protection & PROT_WRITE);
+    int result = call_cuda(cuda, pages, size, is_read_only ? CUDA_REGISTER_READ_ONLY : 0);
+    // Not every GPU takes read-only pages. They need to be writable only while they are pinned.
+    if (is_read_only && !succeeded(result) && !has_no_gpu(result) &&
+        mprotect(pages, size, segment->protection | PROT_WRITE) == 0) {
+        result = call_cuda(cuda, pages, size, 0);
+        mprotect(pages,
+                 (size_t)((end < segment->protected_end ? end : segment->protected_end) - start),
+                 segment->protection);
     }
+    if (result == CUDA_OK) {
+        fatweld_rt_log("registered %zu bytes of type info at %p", size, (const void *)start);
+        remember(start, end, segment);
+    }
+    return result;
+}
+
+static int register_object(const Cuda *cuda, const char *address, size_t size) {
+    const char *start = fatweld_rt_page_start(address), *end = fatweld_rt_page_end(address + size);
+    Segment segment;
+    if (!size || is_registered(start, end) || !fatweld_rt_find_segment(address, &segment))
+        return CUDA_OK;
+    int result = register_pages(cuda, start, end, &segment);
+    // "Already registered" proves only an overlap: another file may have taken some of the pages.
+    size_t page_size = fatweld_rt_page_size();
+    if (result == CUDA_ALREADY_REGISTERED && (size_t)(end - start) > page_size)
+        for (const char *page = start; page < end && succeeded(result); page += page_size)
+            result = register_pages(cuda, page, page + page_size, &segment);
     return result;
 }
 
 static int register_all(const Cuda *cuda) {
-    int result = register_own(cuda);
-    const char *last_page = NULL;
-    table_each(object, fatweld_rt_table.objects) {
-        bool is_own = object->address >= fatweld_rt_table.types &&
-                      object->address < fatweld_rt_table.types_end;
-        if (succeeded(result) && object->address && object->size && !is_own)
-            result = register_foreign(cuda, object, &last_page);
-    }
+    for (Range *range = ranges; range; range = range->next)
+        range->is_current = false;
+    const char *types = fatweld_rt_table.types;
+    int result = types ? register_object(cuda, types, (size_t)(fatweld_rt_table.types_end - types))
+                       : CUDA_OK;
+    table_each (object, fatweld_rt_table.objects)
+        if (succeeded(result) && object->address)
+            result = register_object(cuda, object->address, object->size);
     return result;
 }
 
@@ -108,7 +131,7 @@ static bool has_attribute(const Cuda *cuda, int attribute, bool if_unknown) {
 }
 
 static bool gpu_can_read(const Cuda *cuda, int result) {
-    if (result == CUDA_NO_DRIVER || result == CUDA_NO_DEVICE || result == CUDA_STUB_LIBRARY) {
+    if (has_no_gpu(result)) {
         fatweld_rt_log("no GPU to register type info with (CUDA error %d)", result);
         return false;
     }

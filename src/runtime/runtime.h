@@ -52,6 +52,7 @@ bool fatweld_rt_register_pages(void);
 typedef struct {
     const char *file; // "" for the executable
     int protection;
+    const char *protected_end; // RELRO leaves a last, partial page writable
 } Segment;
 bool fatweld_rt_find_segment(const void *address, Segment *segment);
 const char *fatweld_rt_page_start(const void *address);

@@ -25,18 +25,25 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *data) {
     Search *search = data;
     bool is_loaded = false, is_relro = false;
     int protection = 0;
+    const char *end = NULL;
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         const Elf64_Phdr *header = &module->dlpi_phdr[i];
         if (search->address - module->dlpi_addr - header->p_vaddr >= header->p_memsz)
             continue;
-        is_relro |= header->p_type == PT_GNU_RELRO;
-        if (header->p_type == PT_LOAD) {
+        const char *header_end =
+            (const char *)(module->dlpi_addr + header->p_vaddr + header->p_memsz);
+        if (header->p_type == PT_GNU_RELRO &&
+            search->address < (uintptr_t)fatweld_rt_page_start(header_end)) {
+            is_relro = true;
+            end = fatweld_rt_page_start(header_end);
+        } else if (header->p_type == PT_LOAD) {
+            end = is_relro ? end : fatweld_rt_page_end(header_end);
             is_loaded = true;
             protection = PROT_READ | (header->p_flags & PF_W ? PROT_WRITE : 0) |
                          (header->p_flags & PF_X ? PROT_EXEC : 0);
         }
     }
-    *search->found = (Segment){module->dlpi_name, is_relro ? PROT_READ : protection};
+    *search->found = (Segment){module->dlpi_name, is_relro ? PROT_READ : protection, end};
     return is_loaded;
 }
 

@@ -45,8 +45,9 @@ void fatweld_rt_register(void) {
     when = when_to_activate();
     fatweld_rt_await_launch();
     const char *binding = getenv("FATWELD_BIND");
-    table_each(image, fatweld_rt_table.images) if (!binding || strcmp(binding, "0") != 0)
-        fatweld_rt_bind(image);
+    table_each (image, fatweld_rt_table.images)
+        if (!binding || strcmp(binding, "0") != 0)
+            fatweld_rt_bind(image);
     fatweld_rt_register_modules();
 }
 

@@ -29,3 +29,11 @@ void graph_refer_at(Graph *graph, Node *from, uint64_t offset, Node *to) {
         from->bindings_present |= (uint64_t)1 << (offset / BINDING_SIZE);
     graph_refer(graph, from, to);
 }
+
+const char *graph_type_names(Arena *arena, const Nodes *descriptors) {
+    Strings names = {0};
+    vec_each (node, descriptors)
+        vec_push(arena, &names, fortran_type_name(arena, (*node)->name));
+    strings_sort(&names);
+    return strings_join(arena, &names, ", ");
+}

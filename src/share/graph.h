@@ -36,6 +36,7 @@ struct Node {
     NodeKind kind;
     TypeInfoKind type_info;
     uint64_t size;
+    Bytes contents; // of type info in a finished image; its pointers mean nothing
     Nodes references, referrers;
     bool calls_indirectly;
     uint64_t bindings_present; // of a binding table: a bit for each entry that names a procedure
@@ -63,3 +64,6 @@ Node *graph_find(const Graph *graph, const char *name);
 void graph_refer(Graph *graph, Node *from, Node *to);
 // For data, where the reference's offset in it is known.
 void graph_refer_at(Graph *graph, Node *from, uint64_t offset, Node *to);
+
+// For messages: the Fortran names of these descriptors, in order.
+const char *graph_type_names(Arena *arena, const Nodes *descriptors);

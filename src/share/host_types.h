@@ -7,7 +7,8 @@
 typedef struct {
     const char *symbol;
     uint64_t size;
-    bool is_own; // defined in the file being made, not in a library that it uses
+    bool is_own;      // defined in the file being made, not in a library that it uses
+    uint64_t address; // if it is, and the file is linked
 } HostObject;
 
 // Starts as {0}.

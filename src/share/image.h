@@ -12,11 +12,17 @@ typedef struct {
 } Site;
 
 typedef struct {
+    Bytes code; // that the sites lie in; PTX is widened to make room for addresses
     Graph graph;
     VEC(Site) sites;
     bool runs_on_gpu;
 } Image;
 
-bool image_read_cubin(Arena *arena, Bytes bytes, Image *image, Diag *diag);
-// An x86-64 shared object, which libomptarget's CPU device loads.
-bool image_read_cpu(Arena *arena, Bytes bytes, Image *image, Diag *diag);
+// True of cubins, PTX, and the shared objects that libomptarget's CPU device loads.
+bool image_is_readable(Bytes code);
+bool image_read(Arena *arena, Bytes code, Image *image, Diag *diag);
+
+// For image_read, one for each kind.
+bool image_read_cubin(Image *image, Diag *diag);
+bool image_read_cpu(Image *image, Diag *diag);
+bool image_read_ptx(Image *image, Diag *diag);

@@ -60,10 +60,9 @@ static void add_relocation(Image *image, const Cubin *cubin, const Regions *regi
         add_sites(image, relocation, target, addend);
 }
 
-bool image_read_cubin(Arena *arena, Bytes bytes, Image *image, Diag *diag) {
-    *image = (Image){.graph = {.arena = arena}, .runs_on_gpu = true};
+bool image_read_cubin(Image *image, Diag *diag) {
     Cubin cubin;
-    if (!cubin_read(arena, bytes, &cubin, diag))
+    if (!cubin_read(image->graph.arena, image->code, &cubin, diag))
         return false;
     Regions regions = regions_cut(&image->graph, &cubin.elf, &cubin.symbols,
                                   &(RegionRules){.is_kernel = cubin_is_kernel});

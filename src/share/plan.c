@@ -24,6 +24,12 @@ void plan_readable_types(Plan *plan, const Graph *graph) {
             plan_readable(plan, (*node)->host);
 }
 
+void plan_interposable_types(Plan *plan, const HostTypes *host) {
+    vec_each (object, &host->objects)
+        if ((*object)->is_own)
+            plan_object(plan, (*object)->symbol, (*object)->size);
+}
+
 void plan_slot(Plan *plan, PlanModule *module, const char *name, const HostTypes *host) {
     vec_each (slot, &module->slots)
         if (text_equal(slot->name, name))
@@ -42,8 +48,10 @@ static int compare_falling(const void *left, const void *right) {
     return a->offset != b->offset ? ORDER(b->offset, a->offset) : ORDER(a->object, b->object);
 }
 
-static uint64_t bytes_written(TableEditKind kind) {
-    return kind == TABLE_SET_BYTE                                          ? 1
+static uint64_t bytes_written(const Site *site) {
+    TableEditKind kind = site->kind;
+    return kind == TABLE_WRITE_TEXT                                        ? site->value
+           : kind == TABLE_SET_BYTE                                        ? 1
            : kind == TABLE_WRITE_LOW_HALF || kind == TABLE_WRITE_HIGH_HALF ? 4
                                                                            : 8;
 }
@@ -53,8 +61,7 @@ bool plan_edits(Plan *plan, const Image *image, PlanImage *planned, Diag *diag) 
         if (!privacy_is_shared(site->descriptor))
             continue;
         // The runtime trusts the table, so this is the last place to stop a wild write.
-        if (site->offset > planned->size ||
-            bytes_written(site->kind) > planned->size - site->offset)
+        if (site->offset > planned->size || bytes_written(site) > planned->size - site->offset)
             return fail(diag, "damaged device image: it uses %s outside its own bytes; rebuild it",
                         site->descriptor->name);
         const HostObject *host = site->descriptor->host;

@@ -52,6 +52,9 @@ void plan_readable(Plan *plan, const HostObject *object);
 // The same for all that a graph shares.
 void plan_readable_types(Plan *plan, const Graph *graph);
 
+// In a library, interposition may put any of its type info on another file's pages.
+void plan_interposable_types(Plan *plan, const HostTypes *host);
+
 // Adds a slot to a module unless it is there.
 void plan_slot(Plan *plan, PlanModule *module, const char *name, const HostTypes *host);
 

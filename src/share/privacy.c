@@ -87,7 +87,7 @@ static void reach(Graph *graph, const Node *from, Node *node, Nodes *pending) {
 }
 
 // The walk stops at type info: a procedure there runs only if something dispatches first.
-static void walk_from_kernels(Graph *graph, Decision *decision) {
+static void walk_from_kernels(Graph *graph, const ShareRules *rules, Decision *decision) {
     Nodes pending = {0};
     vec_each (node, &graph->nodes)
         if ((*node)->kind == NODE_KERNEL)
@@ -95,7 +95,7 @@ static void walk_from_kernels(Graph *graph, Decision *decision) {
     for (size_t i = 0; i < pending.count && !decision->dispatcher; i++) {
         const Node *node = pending.items[i];
         bool is_first_translation = !decision->translates_calls;
-        bool translates = note_translated_calls(node, decision);
+        bool translates = !rules->ignores_translators && note_translated_calls(node, decision);
         if ((node->calls_indirectly && !translates) ||
             (node->kind == NODE_EXTERNAL_FUNCTION && unseen_code_may_dispatch(node->name)))
             decision->dispatcher = node;
@@ -166,7 +166,7 @@ Decision privacy_decide(Graph *graph, const ShareRules *rules) {
     mark_used(graph);
     mark_translatable(graph);
     if (rules->mode == SHARE_AUTO)
-        walk_from_kernels(graph, &decision);
+        walk_from_kernels(graph, rules, &decision);
 
     Nodes pending = {0};
     vec_each (entry, &graph->nodes) {
@@ -205,8 +205,7 @@ static const char *dispatcher_name(const Node *node) {
     return node->name;
 }
 
-// Null where there is nothing to say: a type that the host lacks cannot cross over.
-static const char *explain(Arena *arena, Privacy privacy, const Decision *decision) {
+const char *privacy_explain(Arena *arena, Privacy privacy, const Decision *decision) {
     switch (privacy.cause) {
     case PRIVACY_FIXED:
         return privacy.detail;
@@ -236,21 +235,20 @@ void privacy_warn(const Graph *graph, const Decision *decision, const char *plac
     vec_each (node, &graph->nodes) {
         if ((*node)->type_info != TYPE_INFO_DESCRIPTOR)
             continue;
-        const char *reason = explain(&arena, (*node)->privacy, decision);
+        const char *reason = privacy_explain(&arena, (*node)->privacy, decision);
         if (!reason)
             continue;
-        Strings *types = map_get(&types_by_reason, reason);
+        Nodes *types = map_get(&types_by_reason, reason);
         if (!types) {
-            types = arena_new(&arena, Strings);
+            types = arena_new(&arena, Nodes);
             map_put(&arena, &types_by_reason, reason, types);
             vec_push(&arena, &reasons, reason);
         }
-        vec_push(&arena, types, fortran_type_name(&arena, (*node)->name));
+        vec_push(&arena, types, *node);
     }
     vec_each (reason, &reasons) {
-        Strings *types = map_get(&types_by_reason, *reason);
-        strings_sort(types);
-        warn(diag, "%s: %s %s private to the device: %s", place, strings_join(&arena, types, ", "),
+        const Nodes *types = map_get(&types_by_reason, *reason);
+        warn(diag, "%s: %s %s private to the device: %s", place, graph_type_names(&arena, types),
              types->count == 1 ? "stays" : "stay", *reason);
     }
 }

@@ -17,6 +17,7 @@ typedef struct {
     const HostTypes *host; // null: assume that the host has every type
     // Binding also changes the addresses inside the device's own type info. Slots cannot.
     bool keeps_initialisers;
+    bool ignores_translators; // nothing will fill their table, so they change no callee
 } ShareRules;
 
 typedef struct {
@@ -29,6 +30,10 @@ typedef struct {
 Decision privacy_decide(Graph *graph, const ShareRules *rules);
 
 bool privacy_is_shared(const Node *node);
+
+// The cause and the way out. Null if there is nothing to say: a type that the host lacks cannot
+// cross over.
+const char *privacy_explain(Arena *arena, Privacy privacy, const Decision *decision);
 
 // One warning for each cause, naming the types and the way out.
 void privacy_warn(const Graph *graph, const Decision *decision, const char *place, Diag *diag);

@@ -7,6 +7,11 @@ Node *ptx_graph_find(const Graph *graph, const Bytes *token) {
     return graph_find(graph, bytes_to_string(&arena, *token));
 }
 
+Node *ptx_graph_find_descriptor(const Graph *graph, const Bytes *token) {
+    Node *node = bytes_start_with(*token, "_Q") ? ptx_graph_find(graph, token) : NULL;
+    return node && node->type_info == TYPE_INFO_DESCRIPTOR ? node : NULL;
+}
+
 static NodeKind kind_of(const PtxDeclaration *declaration) {
     if (declaration->kind == PTX_VARIABLE)
         return NODE_DATA;
@@ -41,6 +46,8 @@ Graph ptx_graph_build(Arena *arena, const Ptx *ptx) {
             if (target)
                 graph_refer(&graph, node, target);
         }
+        if (node->type_info && declaration->is_defined)
+            node->contents = ptx_initial_value(arena, declaration);
         if (declaration->kind != PTX_VARIABLE && declaration->is_defined)
             node->calls_indirectly = calls_indirectly(&graph, declaration->body);
     }

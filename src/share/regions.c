@@ -27,6 +27,8 @@ static void add_region(Graph *graph, Regions *regions, Region region, const char
                     : region.section->header.sh_flags & SHF_EXECINSTR ? NODE_FUNCTION
                                                                       : NODE_DATA;
     region.node = graph_add(graph, name, kind, region.end - region.start);
+    region.node->contents =
+        read_slice(&(Reader){.bytes = region.section->bytes}, region.start, region.node->size);
     vec_push(graph->arena, regions, region);
 }
 

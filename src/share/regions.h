@@ -24,5 +24,9 @@ Regions regions_cut(Graph *graph, const ElfFile *file, const ElfSymbols *symbols
 
 const Region *regions_find(const Regions *regions, const ElfSection *section, uint64_t offset);
 
+static inline uint64_t region_address(const Region *region) {
+    return region->section->header.sh_addr + region->start;
+}
+
 // The node for a symbol that the image does not define.
 Node *regions_external(Graph *graph, const ElfSymbol *symbol);

@@ -117,11 +117,19 @@ static void lay_out_functions(TableLayout *table, const Plan *plan) {
     }
 }
 
+size_t table_add_note(Buffer *notes) {
+    Elf64_Nhdr header = {.n_namesz = sizeof(TableNote), .n_type = TABLE_NOTE_TYPE};
+    buffer_add(notes, &header, sizeof header);
+    return buffer_add(notes, &(TableNote){TABLE_NOTE_NAME, .version = TABLE_VERSION},
+                      sizeof(TableNote)) +
+           offsetof(TableNote, table_distance);
+}
+
 void table_lay_out(Arena *arena, const Plan *plan, TableLayout *table, TableLayout *entries) {
     *table = *entries = (TableLayout){.bytes = {.arena = arena}};
     Table header = {.version = TABLE_VERSION, .flags = plan->flags};
     buffer_add(&table->bytes, &header, sizeof header);
-    point(table, offsetof(Table, on_event), POINTER_TO_OWN, "fatweld_rt_on_event", 0);
+    point(table, offsetof(Table, on_event), POINTER_TO_OWN, TABLE_EVENT_SYMBOL, 0);
     point(table, offsetof(Table, types), POINTER_TO_BOUND, "__start_" TYPE_INFO_SECTION, 0);
     point(table, offsetof(Table, types_end), POINTER_TO_BOUND, "__stop_" TYPE_INFO_SECTION, 0);
     lay_out_objects(table, plan);

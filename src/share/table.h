@@ -23,5 +23,8 @@ typedef struct {
     VEC(TablePointer) pointers;
 } TableLayout;
 
+// Appends the note, and returns the offset of its distance to the table, which is still to be set.
+size_t table_add_note(Buffer *notes);
+
 // The entries are for section llvm_offload_entries, and may be empty.
 void table_lay_out(Arena *arena, const Plan *plan, TableLayout *table, TableLayout *entries);

@@ -2,10 +2,13 @@
 // Programs that were linked keep this layout, so any change needs a new TABLE_VERSION.
 #pragma once
 
+#include "format/fatbin_wrapper.h"
+
 #include <stddef.h>
-#include <stdint.h>
 
 #define TABLE_SYMBOL "fatweld_rt_table"
+#define TABLE_EVENT_SYMBOL "fatweld_rt_on_event"
+#define TABLE_NOTE_SECTION ".note.fatweld"
 #define TABLE_NOTE_NAME "fatweld"
 
 enum {
@@ -13,10 +16,13 @@ enum {
     TABLE_NOTE_TYPE = 1,
 };
 
-// The contents of an ELF note, by which tools and other modules find the table.
+// An ELF note, by which tools and other modules find the table. All of it is the note's name:
+// eu-elflint faults a note from an owner that it does not know, unless it has no descriptor.
 typedef struct {
+    char owner[sizeof TABLE_NOTE_NAME];
     uint32_t version;
     int32_t table_distance; // from this field
+    uint32_t terminator;
 } TableNote;
 
 #define TABLE_ARRAY(Type)                                                                          \
@@ -40,7 +46,12 @@ typedef enum {
     TABLE_SET_BYTE, // to value
     TABLE_CLEAR_WORD,
     TABLE_REMOVE_RELOCATION, // from the table whose section header is at offset value
+    TABLE_WRITE_TEXT,        // the address in hex, padded with spaces to value characters
 } TableEditKind;
+
+enum {
+    TABLE_TEXT_WIDTH = 18, // 0x and 16 digits
+};
 
 typedef struct {
     uint32_t kind;
@@ -70,14 +81,6 @@ typedef struct {
     const char *name;
     uint64_t size;
 } TableVariable;
-
-// What cudart takes for a fatbin.
-typedef struct {
-    uint32_t magic, version;
-    const void *container, *unused;
-} FatbinWrapper;
-
-#define FATBIN_WRAPPER_MAGIC 0x466243B1U
 
 // A record of section llvm_offload_entries: a kernel or a variable.
 typedef struct {

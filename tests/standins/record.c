@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <link.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static FILE *open_or_abort(const char *path, const char *mode) {
     FILE *file = fopen(path, mode);
@@ -49,6 +51,7 @@ int setting(const char *name, int otherwise) {
 
 enum {
     MAX_RANGES = 256,
+    CUDA_REGISTER_READ_ONLY = 8,
 };
 
 static struct {
@@ -56,10 +59,18 @@ static struct {
 } ranges[MAX_RANGES];
 static size_t range_count;
 
+// The real driver pins pages for writing, unless it is told that they are read-only.
+static bool is_writable(void *page) {
+    return madvise(page, 1, MADV_POPULATE_WRITE) == 0;
+}
+
 int register_pages(void *start, size_t size, unsigned flags) {
     char *end = (char *)start + size;
     if (setting("STANDIN_REGISTER_ERROR", 0) || range_count == MAX_RANGES)
         return setting("STANDIN_REGISTER_ERROR", CUDA_INVALID_VALUE);
+    if (flags & CUDA_REGISTER_READ_ONLY ? !setting("STANDIN_TAKES_READ_ONLY", 1)
+                                        : !is_writable(start))
+        return CUDA_INVALID_VALUE;
     for (size_t i = 0; i < range_count; i++)
         if (ranges[i].start < end && (char *)start < ranges[i].end)
             return CUDA_ALREADY_REGISTERED;

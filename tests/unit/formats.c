@@ -113,7 +113,7 @@ TEST(ptx_is_read_through_comments_strings_labels_and_debug_lines) {
 }
 
 TEST(a_splice_moves_the_symbols_and_addends_behind_it) {
-    Object *object = object_new(arena, EM_X86_64);
+    Object *object = object_new(arena, machine_find(EM_X86_64));
     size_t data = object_add_section(object, "data", SHT_PROGBITS, SHF_ALLOC, 1);
     buffer_add(object_section_contents(object, data), "aabbcc", 6);
     uint32_t whole = object_add_symbol(object, (ObjectSymbol){"whole", data, .size = 6});

@@ -42,14 +42,16 @@ static LLVMCodeGenOptLevel level_of(const Worker *worker) {
 
 // Each function names its own CPU and features.
 static void create_for_cpu(Worker *worker) {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
-    worker->machine =
-        LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), LLVMGetTarget(worker->module),
-                                "x86-64", "", level_of(worker), LLVMRelocPIC, LLVMCodeModelDefault);
+    LLVMInitializeAllTargetInfos();
+    LLVMInitializeAllTargets();
+    LLVMInitializeAllTargetMCs();
+    LLVMInitializeAllAsmPrinters();
+    LLVMInitializeAllAsmParsers();
+    const char *triple = LLVMGetTarget(worker->module);
+    bool is_x86 = text_starts_with(triple, "x86_64");
+    worker->machine = LLVMCreateTargetMachine(LLVMGetTargetFromName(is_x86 ? "x86-64" : "aarch64"),
+                                              triple, is_x86 ? "x86-64" : "generic", "",
+                                              level_of(worker), LLVMRelocPIC, LLVMCodeModelDefault);
 }
 
 bool target_create(Worker *worker) {

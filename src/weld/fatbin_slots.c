@@ -1,8 +1,7 @@
-#include "device/fatbin_slots.h"
-
 #include "base/words.h"
 #include "device/ptx_edit.h"
 #include "format/cubin.h"
+#include "weld/weld.h"
 
 typedef struct {
     FatbinEntry *entry;
@@ -14,7 +13,8 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    const FatbinSlotRules *rules;
+    const Weld *weld;
+    const char *place;
     Fatbin *fatbin;
     VEC(Source *) sources;
     const Source **source_of; // for each entry; null if it has none
@@ -34,8 +34,8 @@ static bool read_sources(Work *work, Diag *diag) {
         source->entry = entry;
         if (!ptx_read(work->arena, text, &source->ptx, diag))
             return fail_in(diag, fatbin_entry_name(work->arena, entry));
-        source->plan = ptx_plan(work->arena, &source->ptx, work->rules->mode, work->rules->host);
-        tag = tag ? tag : ptx_unit_tag(work->arena, &source->ptx, work->rules->output_name);
+        source->plan = ptx_plan(work->arena, &source->ptx, work->weld->mode, &work->weld->host);
+        tag = tag ? tag : ptx_unit_tag(work->arena, &source->ptx, work->weld->output);
         source->edited = ptx_edit(work->arena, &source->plan, tag, &(Strings){0}, &source->slots);
         strings_sort(&source->slots);
         vec_push(work->arena, &work->sources, source);
@@ -54,7 +54,7 @@ static CubinOrigin origin_of(const FatbinEntry *entry) {
 }
 
 static const Source *find_source(const Work *work, const FatbinEntry *entry) {
-    unsigned sm = work->rules->assembler.ptxas ? origin_of(entry).source_sm : 0;
+    unsigned sm = work->weld->assembler.ptxas ? origin_of(entry).source_sm : 0;
     Arch target = fatbin_entry_arch(entry);
     vec_each (source, &work->sources) {
         Arch arch = fatbin_entry_arch((*source)->entry);
@@ -79,7 +79,7 @@ static bool slots_will_do(Work *work) {
 }
 
 static bool rebuild_entry(const Work *work, FatbinEntry *entry, const Source *source, Diag *diag) {
-    const Assembler *assembler = &work->rules->assembler;
+    const Assembler *assembler = &work->weld->assembler;
     Bytes code = source->edited;
     Strings options = words_split(work->arena, fatbin_entry_options(work->arena, source->entry));
     if (entry != source->entry) {
@@ -102,7 +102,7 @@ static bool rebuild_all(const Work *work, Diag *diag) {
     for (size_t i = 0; i < count; i++) {
         if (rebuild_entry(work, &work->fatbin->entries.items[i], work->source_of[i], diag))
             continue;
-        warn(diag, "%s: cannot rebuild its cubins with slots: %s", work->rules->place, diag->error);
+        warn(diag, "%s: cannot rebuild its cubins with slots: %s", work->place, diag->error);
         for (size_t done = 0; done < i; done++)
             work->fatbin->entries.items[done] = originals[done];
         return false;
@@ -110,23 +110,26 @@ static bool rebuild_all(const Work *work, Diag *diag) {
     return true;
 }
 
-bool fatbin_add_slots(const FatbinSlotRules *rules, Fatbin *fatbin, Plan *plan, PlanModule *module,
-                      Diag *diag) {
+bool weld_fatbin_slots(Weld *weld, WeldedFatbin *welded) {
+    Diag *diag = weld->diag;
+    Fatbin *fatbin = welded->fatbin;
     SCOPED_ARENA(arena);
     Work work = {.arena = &arena,
-                 .rules = rules,
+                 .weld = weld,
+                 .place = welded->place,
                  .fatbin = fatbin,
                  .source_of = arena_array(&arena, const Source *, fatbin->entries.count)};
     if (!read_sources(&work, diag))
-        return fail_in(diag, rules->place);
+        return fail_in(diag, welded->place);
     if (!work.sources.count || !slots_will_do(&work) || !rebuild_all(&work, diag))
         return true;
+    welded->is_rewritten = true;
     vec_each (entry, &work.sources) {
         const Source *source = *entry;
-        privacy_warn(&source->plan.graph, &source->plan.decision, rules->place, diag);
-        plan_readable_types(plan, &source->plan.graph);
+        privacy_warn(&source->plan.graph, &source->plan.decision, welded->place, diag);
+        plan_readable_types(&weld->plan, &source->plan.graph);
         vec_each (slot, &source->slots)
-            plan_slot(plan, module, *slot, rules->host);
+            plan_slot(&weld->plan, &welded->module, *slot, &weld->host);
     }
     return true;
 }

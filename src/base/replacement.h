@@ -1,0 +1,23 @@
+// Replaces a user's file in one step: its path holds either the old contents or all of the new.
+//
+// A symbolic link is followed, and stays a link. Other hard links keep the old contents.
+#pragma once
+
+#include "base/file.h"
+#include "base/scratch.h"
+
+typedef struct {
+    const char *path, *target; // as the user named it, and with links followed
+    const char *temporary;
+    int fd;           // of the temporary, to write to
+    Scratch *scratch; // beside the target
+} Replacement;
+
+bool replacement_open(Arena *arena, const char *path, Replacement *replacement, Diag *diag);
+
+// The new file takes its mode, owner and extended attributes from the model, if there is one.
+// Whatever it cannot take gets a warning.
+bool replacement_commit(const Replacement *replacement, const MappedFile *model, Diag *diag);
+
+// All of that at once, with no model. "-" is standard output.
+bool replace_file(const char *path, Bytes bytes, Diag *diag);

@@ -1,0 +1,81 @@
+#include "check/steps.h"
+
+void check_add_finding(Check *check, CheckedFile *file, Finding finding) {
+    const char *line =
+        arena_printf(check->arena, "%s: %s; %s", finding.place, finding.problem, finding.cure);
+    if (strings_contain(&file->said, line))
+        return;
+    vec_push(check->arena, &file->said, line);
+    json_array_append_new(
+        file->findings,
+        json_pack("{s:s, s:o, s:o, s:o, s:o}", "kind", finding.kind, "place",
+                  json_of_text(finding.place), "problem", json_of_text(finding.problem), "cure",
+                  json_of_text(finding.cure), "names", json_of_strings(&finding.names)));
+    check->report->finding_count++;
+}
+
+static bool open_file(Check *check, const char *path, json_t *files) {
+    CheckedFile *file = arena_new(check->arena, CheckedFile);
+    Catalog *catalog = &file->catalog;
+    if (!catalog_open(check->arena, path, path, catalog, check->diag))
+        return false;
+    if (catalog->kind == CATALOG_LINKED) {
+        if (!stored_table_read(check->arena, &catalog->linked, &file->table, check->diag))
+            return fail_in(check->diag, path);
+        file->types = linked_types_read(check->arena, catalog);
+        if (linked_types_exist(&file->types))
+            catalog_add_loose(check->arena, catalog);
+    }
+    json_t *json =
+        json_pack("{s:o, s:b}", "path", json_of_text(path), "processed", file->table.version != 0);
+    json_array_append_new(files, json);
+    file->findings = json_add_array(json, "findings");
+    vec_push(check->arena, &check->files, file);
+    return true;
+}
+
+static const char *history_of(const CheckedFile *file) {
+    if (!file->catalog.containers.count && !file->table.version)
+        return "it has no device code";
+    if (file->catalog.kind != CATALOG_LINKED)
+        return "it is not linked, so its types were not checked";
+    if (!linked_types_exist(&file->types))
+        return "it has no Fortran type info";
+    return file->table.version ? "fatweld has been through it" : "fatweld has not been through it";
+}
+
+static void write_text(const Check *check, const CheckedFile *file) {
+    vec_each (line, &file->said)
+        report_line(check->report, "%s", *line);
+    size_t count = file->said.count;
+    report_line(check->report, "%s: %s; %s", file->catalog.name,
+                count ? arena_printf(check->arena, "%zu finding%s", count, count == 1 ? "" : "s")
+                      : "no findings",
+                history_of(file));
+}
+
+static bool is_repeated(const Check *check, const char *path) {
+    vec_each (file, &check->files)
+        if (file_same((*file)->catalog.name, path)) // such as a library and a link to it
+            return true;
+    return false;
+}
+
+bool check_run(Arena *arena, const CheckRequest *request, Report *report, Diag *diag) {
+    *report = report_new(arena, "check");
+    SCOPED_ARENA(work);
+    Check check = {&work, diag, request, .report = report};
+    json_t *files = json_add_array(report->json, "files");
+    vec_each (path, &request->files)
+        if (!is_repeated(&check, *path) && !open_file(&check, *path, files))
+            return false;
+    vec_each (file, &check.files)
+        if (!check_type_identity(&check, *file))
+            return false;
+    if (!check_managed_names(&check))
+        return false;
+    check_extensions(&check);
+    vec_each (file, &check.files)
+        write_text(&check, *file);
+    return true;
+}

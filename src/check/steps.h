@@ -1,0 +1,38 @@
+// The state of one check, and the steps that add findings to it.
+#pragma once
+
+#include "check/check.h"
+#include "share/linked_types.h"
+#include "share/stored_table.h"
+
+typedef struct {
+    Catalog catalog;
+    StoredTable table; // these two only of a linked file
+    LinkedTypes types;
+    bool gpu_reads_types; // its GPU code names a descriptor or a slot
+    Strings said;         // the findings so far
+    json_t *findings;
+} CheckedFile;
+
+typedef struct {
+    Arena *arena;
+    Diag *diag;
+    const CheckRequest *request;
+    Report *report;
+    VEC(CheckedFile *) files;
+} Check;
+
+typedef struct {
+    const char *kind, *place, *problem, *cure;
+    Strings names; // of the types, variables or GPUs concerned
+} Finding;
+
+// check.c. A finding that repeats an earlier one of the file is dropped.
+void check_add_finding(Check *check, CheckedFile *file, Finding finding);
+
+// type_identity.c
+bool check_type_identity(Check *check, CheckedFile *file);
+
+// across_files.c
+bool check_managed_names(Check *check);
+void check_extensions(Check *check);

@@ -1,0 +1,174 @@
+// Finds the types of which a file's device code has a copy of its own, and the calls that it would
+// make through the host's tables. It judges as a link would, and compares with what the table does.
+#include "check/steps.h"
+#include "share/image.h"
+#include "share/privacy.h"
+
+#include <string.h>
+
+#define RETROFIT_CURE "run fatweld retrofit on it, or link it with -fuse-ld=fatweld"
+
+typedef struct {
+    Check *check;
+    CheckedFile *file;
+    Arena *arena;
+    const char *place;
+    Image image;
+    Decision decision;
+    Map uses_own_copy; // descriptors
+} Judgement;
+
+// The host's copy may be in any of the files.
+static HostTypes all_host_types(Check *check) {
+    HostTypes host = {0};
+    vec_each (file, &check->files)
+        vec_each (object, &(*file)->types.host.objects)
+            host_types_add(check->arena, &host, **object);
+    return host;
+}
+
+static void find_own_copies(Judgement *judgement, const StoredImage *stored) {
+    const Graph *graph = &judgement->image.graph;
+    Map *uses = &judgement->uses_own_copy;
+    vec_each (site, &judgement->image.sites)
+        map_put(judgement->arena, uses, portable_name(judgement->arena, site->descriptor->name),
+                site);
+    vec_each (node, &graph->nodes)
+        if ((*node)->fixed_because)
+            map_put(judgement->arena, uses, portable_name(judgement->arena, (*node)->name), node);
+    // A slot that starts empty has replaced every use in code.
+    vec_each (node, &graph->nodes) {
+        const char *target = slot_target(judgement->arena, (*node)->name);
+        if (target && !(*node)->references.count)
+            map_put(judgement->arena, uses, target, NULL);
+    }
+    for (size_t i = 0; stored && i < stored->bound.count; i++)
+        map_put(judgement->arena, uses, portable_name(judgement->arena, stored->bound.items[i]),
+                NULL);
+}
+
+static const char *cure_for(const Judgement *judgement, const Node *descriptor) {
+    const char *reason =
+        privacy_explain(judgement->check->arena, descriptor->privacy, &judgement->decision);
+    if (reason)
+        return arena_printf(judgement->check->arena, "sharing is not safe: %s", reason);
+    if (!host_types_find(&judgement->file->types.host, descriptor->name))
+        return "the host's copy is in another file, so link this one with -fuse-ld=fatweld";
+    return judgement->file->table.version
+               ? "link it again with -fuse-ld=fatweld, and heed the warnings"
+               : RETROFIT_CURE;
+}
+
+static void report_split_types(const Judgement *judgement) {
+    Arena *arena = judgement->check->arena;
+    Strings cures = {0};
+    Map types_by_cure = {0};
+    vec_each (entry, &judgement->image.graph.nodes) {
+        const Node *node = *entry;
+        if (node->type_info != TYPE_INFO_DESCRIPTOR || !node->host ||
+            !map_get(&judgement->uses_own_copy, portable_name(judgement->arena, node->name)))
+            continue;
+        const char *cure = cure_for(judgement, node);
+        if (!map_get(&types_by_cure, cure)) {
+            map_put(judgement->arena, &types_by_cure, cure, arena_new(arena, Strings));
+            vec_push(judgement->arena, &cures, cure);
+        }
+        strings_add_new(arena, map_get(&types_by_cure, cure), fortran_type_name(arena, node->name));
+    }
+    vec_each (cure, &cures) {
+        Strings *types = map_get(&types_by_cure, *cure);
+        strings_sort(types);
+        const char *problem =
+            arena_printf(arena, "%s %s split between host and device",
+                         strings_join(arena, types, ", "), types->count == 1 ? "is" : "are");
+        check_add_finding(judgement->check, judgement->file,
+                          (Finding){"split-type", judgement->place, problem, *cure, *types});
+    }
+}
+
+// An object from the host brings the host's table with it, whether or not its type is shared.
+static void report_host_calls(const Judgement *judgement) {
+    const Node *caller = judgement->decision.dispatcher;
+    if (!caller || !caller->calls_indirectly || !strstr(caller->name, "_Q") ||
+        !judgement->file->types.has_bindings)
+        return;
+    Arena *arena = judgement->check->arena;
+    Strings types = {0};
+    vec_each (node, &judgement->image.graph.nodes)
+        if ((*node)->type_info == TYPE_INFO_DESCRIPTOR &&
+            (*node)->privacy.cause == PRIVACY_DISPATCH)
+            strings_add_new(arena, &types, fortran_type_name(arena, (*node)->name));
+    strings_sort(&types);
+    const char *problem = arena_printf(
+        arena, "%s would call through the host's table of %s, given an object from the host",
+        caller->name, types.count ? strings_join(arena, &types, ", ") : "a type");
+    check_add_finding(
+        judgement->check, judgement->file,
+        (Finding){"host-call", judgement->place, problem,
+                  "compile every unit through fatweld compile, and link with -fuse-ld=fatweld",
+                  types});
+}
+
+static bool judge_code(Check *check, CheckedFile *file, const HostTypes *host,
+                       const Container *container, const Code *code) {
+    SCOPED_ARENA(arena);
+    const Catalog *catalog = &file->catalog;
+    Judgement judgement = {check, file, &arena,
+                           .place = code_place(check->arena, catalog, container, code)};
+    Bytes bytes;
+    if (!code_decode(&arena, catalog, container, code, &bytes, check->diag))
+        return false;
+    bool names_type = may_name_descriptor(bytes);
+    file->gpu_reads_types |= code->arch.sm && (names_type || container->is_offload);
+    if (!names_type && !(file->types.has_bindings && bytes_contain(bytes, "_Q")))
+        return true;
+    if (!image_is_readable(bytes)) {
+        if (names_type && !bytes_contain(bytes, "Xhostaddr"))
+            check_add_finding(
+                check, file,
+                (Finding){"split-type",
+                          judgement.place,
+                          "it has copies of its own of the Fortran types that it names",
+                          code->kind == CODE_BITCODE && code->arch.sm
+                              ? "run fatweld retrofit on it"
+                              : "fatweld cannot share types with this kind of code",
+                          {0}});
+        return true;
+    }
+    if (!image_read(&arena, bytes, &judgement.image, check->diag))
+        return fail_in(check->diag, judgement.place);
+    find_own_copies(
+        &judgement,
+        stored_table_image(&file->table, linked_address_of(container->section, code->stored.data)));
+    host_bindings_add_to_graph(&file->types.bindings, &judgement.image.graph);
+    ShareRules rules = {SHARE_AUTO, host,
+                        .ignores_translators =
+                            container->is_offload && !file->table.translates_calls};
+    judgement.decision = privacy_decide(&judgement.image.graph, &rules);
+    report_split_types(&judgement);
+    report_host_calls(&judgement);
+    return true;
+}
+
+static bool is_ever_loaded(const CheckedFile *file, const Container *container) {
+    vec_each (module, &file->table.modules)
+        if (module->replaces_owners_container && module->owners_container == container->address)
+            return false;
+    return !container->is_relocatable;
+}
+
+bool check_type_identity(Check *check, CheckedFile *file) {
+    if (file->catalog.kind != CATALOG_LINKED)
+        return true;
+    if (!linked_types_match(check->arena, &file->catalog, &file->types, check->diag))
+        return false;
+    HostTypes host = all_host_types(check);
+    if (!host.objects.count && !file->types.has_bindings)
+        return true;
+    vec_each (container, &file->catalog.containers)
+        vec_each (code, &(*container)->codes)
+            if (is_ever_loaded(file, *container) && code_is_readable(code) &&
+                !judge_code(check, file, &host, *container, code))
+                return false;
+    return true;
+}

@@ -1,0 +1,29 @@
+#include "retrofit/retrofit.h"
+#include "cli/cli.h"
+
+static const char help[] =
+    "usage: fatweld retrofit FILE [-o OUT] [OPTION...]\n"
+    "\n"
+    "Makes a linked executable or library share its Fortran types with the device. It needs no\n"
+    "objects and no source, and the result needs no fatweld to run.\n"
+    "\n"
+    "  -o OUT                        the output (default: FILE is replaced)\n"
+    "  --share-types auto|all|none   (default: auto, each type that is safe to share)\n"
+    "  --managed, --grid-constant, --no-infer-grid-constant\n"
+    "                                for bitcode in the file; see fatweld device --help\n"
+    "  --dry-run                     write nothing\n"
+    "\n"
+    "example: fatweld retrofit solver -o solver-shared\n";
+
+static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
+    if (arguments->operands.count != 1)
+        return print_wrong_usage(diag, "retrofit takes one file; see fatweld retrofit --help");
+    RetrofitRequest request = {.input = arguments->operands.items[0],
+                               .output = arguments_value(arguments, "output"),
+                               .is_dry_run = arguments_value(arguments, "dry-run")};
+    if (!arguments_device_options(arena, arguments, &request.options, diag))
+        return print_error(diag, EXIT_WRONG_USAGE);
+    return retrofit_run(&request, diag) ? EXIT_DONE : print_error(diag, EXIT_REFUSED);
+}
+
+const Syntax retrofit_syntax = {"retrofit", help, {"output=", "dry-run", DEVICE_OPTIONS}, run};

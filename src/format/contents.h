@@ -1,0 +1,18 @@
+// The kernels and managed variables of a cubin or of PTX.
+#pragma once
+
+#include "base/diag.h"
+#include "base/text.h"
+
+typedef struct {
+    const char *name;
+    uint64_t size; // of its code or its text
+} Kernel;
+
+typedef struct {
+    VEC(Kernel) kernels;
+    Strings managed;
+} Contents;
+
+// Any other kind of code has none. The names last as long as the arena and the code.
+bool contents_read(Arena *arena, Bytes code, Contents *contents, Diag *diag);

@@ -1,0 +1,76 @@
+// Slots are registered on the handle that a fatbin's owner gets from cudart. So the runtime has to
+// stand between the two: in the words through which the file calls a shared cudart, or in each
+// direct call to a static one. A call that was missed would leave its slots empty.
+#include "elf/host_code.h"
+#include "elf/repack.h"
+#include "retrofit/steps.h"
+
+static uint64_t stand_in(const Retrofit *retrofit, const char *prefix, const char *name) {
+    return runtime_address(retrofit, arena_printf(retrofit->arena, "%s%s", prefix, name));
+}
+
+static bool plan_interception(Retrofit *retrofit, Interception *interception) {
+    const Linked *file = retrofit->file;
+    const ElfSymbol *definition = linked_definition(file, interception->name);
+    uint32_t symbol = linked_dynamic_symbol(file, interception->name);
+    // The address of an import is then its PLT entry, so we could not reach the real function.
+    if (!definition && symbol && file->dynamic_symbols.items[symbol].raw.st_value)
+        return false;
+    vec_each (word, &file->words)
+        if (symbol ? word->pointer.symbol == symbol
+                   : definition && !word->pointer.symbol &&
+                         word->pointer.offset == definition->raw.st_value)
+            vec_push(retrofit->arena, &interception->words, word->address);
+    if (definition)
+        interception->calls = host_code_find_calls(retrofit->arena, file, &retrofit->catalog->file,
+                                                   definition->raw.st_value);
+    vec_each (call, &interception->calls)
+        if (!host_code_can_aim(file, *call, stand_in(retrofit, "__wrap_", interception->name)))
+            return false;
+    return true;
+}
+
+static bool has_slot_functions(const Linked *file) {
+    static const char *const needed[] = {"__cudaRegisterManagedVar", "__cudaInitModule"};
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (linked_definition(file, weld_registrations[0]) && !linked_definition(file, needed[i]))
+            return false;
+    return true;
+}
+
+bool interception_is_possible(Retrofit *retrofit) {
+    const Linked *file = retrofit->file;
+    size_t call_count = 0;
+    bool goes_through_words = false;
+    for (size_t i = 0; i < COUNT_OF(weld_registrations); i++) {
+        Interception interception = {.name = weld_registrations[i]};
+        if (!plan_interception(retrofit, &interception))
+            return false;
+        call_count += interception.calls.count;
+        goes_through_words |= interception.words.count != 0;
+        if (interception.calls.count || interception.words.count)
+            vec_push(retrofit->arena, &retrofit->interceptions, interception);
+    }
+    const ElfSection *section = elf_section_named(&file->elf, FATBIN_SECTION);
+    size_t owner_count = section ? repack_wrapper_words(retrofit->arena, file, section).count : 0;
+    return (goes_through_words || (call_count && call_count >= owner_count)) &&
+           has_slot_functions(file);
+}
+
+void interception_apply(Retrofit *retrofit) {
+    vec_each (interception, &retrofit->interceptions) {
+        if (!strings_contain(&retrofit->weld.plan.intercepted, interception->name))
+            continue;
+        uint64_t ours = stand_in(retrofit, "__wrap_", interception->name);
+        vec_each (call, &interception->calls)
+            host_code_aim(retrofit->editor, retrofit->file, *call, ours);
+        vec_each (address, &interception->words) {
+            const RelocatedWord *word = linked_relocated_word(retrofit->file, *address);
+            if (word->type == retrofit->file->machine->relocations.plt_word)
+                editor_set_resolver(retrofit->editor, word,
+                                    stand_in(retrofit, "fatweld_rt_resolve_", interception->name));
+            else
+                editor_set_pointer(retrofit->editor, *address, (Pointer){.offset = ours});
+        }
+    }
+}

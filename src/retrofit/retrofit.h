@@ -1,0 +1,25 @@
+// `fatweld retrofit`: gives a linked file what the wrapper would have given it.
+#pragma once
+
+#include "device/options.h"
+#include "elf/catalog.h"
+#include "elf/editor.h"
+
+typedef struct {
+    const char *input;
+    const char *output; // null: in place
+    DeviceOptions options;
+    bool is_dry_run;
+} RetrofitRequest;
+
+bool retrofit_run(const RetrofitRequest *request, Diag *diag);
+
+typedef struct {
+    Editor *editor;      // finished; null if there is nothing to do
+    uint64_t size;       // of the result
+    const char *summary; // what it shares, or why it is left alone
+} RetrofitPlan;
+
+// Changes the catalog's containers, which are then of no other use.
+bool retrofit_plan(Arena *arena, Catalog *catalog, const DeviceOptions *options,
+                   const char *output_name, RetrofitPlan *plan, Diag *diag);

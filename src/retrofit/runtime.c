@@ -1,0 +1,139 @@
+// Copies the runtime into the file. It was linked when fatweld was built (runtime/injected.ld), so
+// what is left to do is the same on every machine: moving its pointers, and finding its imports.
+#include "retrofit/steps.h"
+#include "share/injection.h"
+
+#define SECTION_PREFIX ".fatweld."
+
+bool runtime_open(Retrofit *retrofit) {
+    Arena *arena = retrofit->arena;
+    const char *path =
+        machine_runtime_file(arena, retrofit->file->machine, "injected.so", retrofit->diag);
+    Bytes bytes;
+    if (!path || !file_read(arena, path, &bytes, retrofit->diag))
+        return false;
+    if (!linked_read(arena, bytes, &retrofit->runtime, retrofit->diag))
+        return fail_in(retrofit->diag, path);
+    const ElfSection *code = elf_section_named(&retrofit->runtime.elf, SECTION_PREFIX "text");
+    if (!code || !linked_definition(&retrofit->runtime, TABLE_SYMBOL))
+        return fail(retrofit->diag, "%s is not fatweld's runtime; reinstall fatweld", path);
+    retrofit->runtime_base = editor_free_address(retrofit->editor) - code->header.sh_addr;
+    return true;
+}
+
+uint64_t runtime_address(const Retrofit *retrofit, const char *symbol) {
+    const ElfSymbol *found = linked_definition(&retrofit->runtime, symbol);
+    return found ? retrofit->runtime_base + found->raw.st_value : 0;
+}
+
+// Returns the address after the table.
+static uint64_t add_sections(Retrofit *retrofit, const TableLayout *table) {
+    uint64_t end = 0;
+    vec_each (section, &retrofit->runtime.elf.sections) {
+        if (!text_starts_with(section->name, SECTION_PREFIX))
+            continue;
+        const Elf64_Shdr *header = &section->header;
+        Pieces contents = pieces_of(retrofit->arena, piece_of_memory(section->bytes));
+        if (text_equal(section->name, SECTION_PREFIX "table"))
+            pieces_add(retrofit->arena, &contents, piece_of_memory(buffer_bytes(&table->bytes)));
+        end = contents.size +
+              editor_add_section(retrofit->editor,
+                                 (NewSection){section->name, SHT_PROGBITS, header->sh_flags,
+                                              header->sh_addralign, contents,
+                                              retrofit->runtime_base + header->sh_addr});
+    }
+    return end;
+}
+
+static bool relocate(Retrofit *retrofit) {
+    vec_each (word, &retrofit->runtime.words) {
+        Pointer pointer = {.offset = retrofit->runtime_base + word->pointer.offset};
+        if (word->pointer.symbol) {
+            const ElfSymbol *import =
+                &retrofit->runtime.dynamic_symbols.items[word->pointer.symbol];
+            bool is_weak = ELF64_ST_BIND(import->raw.st_info) == STB_WEAK;
+            pointer = places_find_symbol(retrofit, import->name, is_weak);
+            if (!pointer.symbol && !pointer.offset && !is_weak)
+                return fail(
+                    retrofit->diag,
+                    "it is linked statically, and has no symbol for %s, which fatweld's "
+                    "runtime needs; use a copy that is not stripped, or link it through fatweld",
+                    import->name);
+        }
+        if (pointer.symbol || pointer.offset)
+            editor_set_pointer(retrofit->editor, retrofit->runtime_base + word->address, pointer);
+    }
+    return true;
+}
+
+// The first and last words of an array of functions that hold one. Each is 0 if there is none.
+typedef struct {
+    uint64_t first, last;
+} Ends;
+
+static Ends find_ends(const Linked *file, uint32_t section_type) {
+    const ElfSection *array = elf_section_of_type(&file->elf, section_type);
+    Ends ends = {0};
+    for (size_t at = 0; array && at + sizeof(void *) <= array->bytes.size; at += sizeof(void *)) {
+        Pointer pointer = linked_pointer(file, array->header.sh_addr + at);
+        if (pointer.symbol || pointer.offset) {
+            ends.last = array->header.sh_addr + at;
+            ends.first = ends.first ? ends.first : ends.last;
+        }
+    }
+    return ends;
+}
+
+static Pointer function(const Retrofit *retrofit, const char *name) {
+    return (Pointer){.offset = runtime_address(retrofit, name)};
+}
+
+static bool take_over_constructors(Retrofit *retrofit, uint64_t injection) {
+    const Linked *file = retrofit->file;
+    Editor *editor = retrofit->editor;
+    Ends constructors = find_ends(file, SHT_INIT_ARRAY),
+         destructors = find_ends(file, SHT_FINI_ARRAY);
+    if (!constructors.first || (file->is_library && !destructors.last))
+        return fail(
+            retrofit->diag,
+            "it has no %s whose place fatweld's could take; link it through fatweld instead",
+            constructors.first ? "destructor" : "constructor");
+    Pointer last = function(retrofit, "fatweld_rt_last_constructor");
+    bool has_one = constructors.first == constructors.last;
+    editor_set_pointer(editor, injection + offsetof(Injection, last_constructor),
+                       linked_pointer(file, constructors.last));
+    editor_set_pointer(editor, injection + offsetof(Injection, first_constructor),
+                       has_one ? last : linked_pointer(file, constructors.first));
+    if (!has_one)
+        editor_set_pointer(editor, constructors.last, last);
+    editor_set_pointer(editor, constructors.first,
+                       function(retrofit, "fatweld_rt_first_constructor"));
+    if (file->is_library) {
+        editor_set_pointer(editor, injection + offsetof(Injection, destructor),
+                           linked_pointer(file, destructors.last));
+        editor_set_pointer(editor, destructors.last, function(retrofit, "fatweld_rt_destructor"));
+    }
+    return true;
+}
+
+bool runtime_inject(Retrofit *retrofit, const TableLayout *table) {
+    uint64_t constants_size =
+        add_sections(retrofit, table) - runtime_address(retrofit, "fatweld_rt_constants");
+    uint64_t injection = runtime_address(retrofit, "fatweld_rt_injection");
+    editor_patch(retrofit->editor, injection + offsetof(Injection, constants_size), &constants_size,
+                 sizeof constants_size);
+    places_define(retrofit, TABLE_SYMBOL, runtime_address(retrofit, TABLE_SYMBOL));
+    places_define(retrofit, TABLE_EVENT_SYMBOL, runtime_address(retrofit, TABLE_EVENT_SYMBOL));
+    return relocate(retrofit) && take_over_constructors(retrofit, injection);
+}
+
+void runtime_add_note(Retrofit *retrofit) {
+    Buffer note = {.arena = retrofit->arena};
+    uint64_t field = table_add_note(&note);
+    field += editor_add_section(
+        retrofit->editor,
+        (NewSection){TABLE_NOTE_SECTION, SHT_NOTE, 0, 4,
+                     pieces_of(retrofit->arena, piece_of_memory(buffer_bytes(&note))), 0});
+    int32_t distance = (int32_t)(runtime_address(retrofit, TABLE_SYMBOL) - field);
+    editor_patch(retrofit->editor, field, &distance, sizeof distance);
+}

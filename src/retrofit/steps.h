@@ -1,0 +1,80 @@
+// The state of one retrofit, and the steps that work on it.
+//
+// First everything is planned, with names for the places that have no address yet. Then the new
+// sections are added, and last the pointers are set.
+#pragma once
+
+#include "retrofit/retrofit.h"
+#include "share/linked_types.h"
+#include "share/table.h"
+#include "weld/weld.h"
+
+// How to stand between the file's code and one of the calls that register a fatbin.
+typedef struct {
+    const char *name;
+    Addresses calls, words;
+} Interception;
+
+typedef struct {
+    WeldedFatbin welded;
+    Container *container;
+    const char *place;
+    uint64_t wrapper; // the address of the one that we add, if we do
+} PlannedFatbin;
+
+typedef struct {
+    Arena *arena;
+    Diag *diag;
+    Catalog *catalog;
+    const Linked *file;
+    const DeviceOptions *options;
+    Editor *editor;
+    LinkedTypes types;
+    Weld weld;
+    Map places; // addresses, by the names that the plan has for them
+
+    Linked runtime;
+    uint64_t runtime_base; // what to add to its addresses
+
+    VEC(PlannedFatbin) fatbins;
+    VEC(Interception) interceptions;
+    Container *openmp;
+    size_t fallback_count;  // of images of bitcode that we have put behind their cubins
+    Strings image_places;   // for each image
+    uint64_t image_records; // the address of our list of them, if there is one
+} Retrofit;
+
+// places.c: what the plan's names stand for.
+const char *places_new_name(Retrofit *retrofit);
+void places_define(Retrofit *retrofit, const char *name, uint64_t address);
+// Lists the sections that hold type info first in the plan, so that each is registered whole.
+void places_plan_type_info(Retrofit *retrofit);
+// A symbol as the file's own code would find it; null if it has none and can import none.
+Pointer places_find_symbol(Retrofit *retrofit, const char *name, bool is_weak);
+void places_set_pointers(Retrofit *retrofit, uint64_t address, const TableLayout *layout);
+
+// runtime.c
+bool runtime_open(Retrofit *retrofit);
+uint64_t runtime_address(const Retrofit *retrofit, const char *symbol);
+// Adds the runtime's sections with the table, and has the file's constructors call it.
+bool runtime_inject(Retrofit *retrofit, const TableLayout *table);
+// Starts the read-only segment, so it comes after every writable section.
+void runtime_add_note(Retrofit *retrofit);
+
+// interception.c
+bool interception_is_possible(Retrofit *retrofit);
+void interception_apply(Retrofit *retrofit);
+
+// fatbins.c
+bool fatbins_weld(Retrofit *retrofit);
+void fatbins_add_wrappers(Retrofit *retrofit);
+void fatbins_place(Retrofit *retrofit);
+
+// bitcode.c: puts a cubin in front of each image of bitcode.
+bool bitcode_recompile(Retrofit *retrofit);
+
+// openmp.c
+bool openmp_weld(Retrofit *retrofit);
+// Gives libomptarget new lists of images and entries, if either has changed.
+bool openmp_add_lists(Retrofit *retrofit, const TableLayout *entries);
+void openmp_place(Retrofit *retrofit);

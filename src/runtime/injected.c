@@ -1,0 +1,77 @@
+// What a retrofit adds to the runtime. A linked file has no room for more constructors, so these
+// take the places of its first and last, and call those in turn. Likewise for its first destructor.
+#include "runtime/runtime.h"
+#include "share/injection.h"
+
+#include <sys/mman.h>
+
+#pragma GCC visibility push(hidden)
+extern char fatweld_rt_constants[];
+extern void __wrap___cudaRegisterFatBinary(void), __wrap__FortranACUFRegisterModule(void);
+
+// The retrofit fills this in, which the compiler must not assume away.
+__attribute__((section(".data.rel.ro"))) const volatile Injection fatweld_rt_injection;
+void *__dso_handle;
+
+Constructor fatweld_rt_first_constructor, fatweld_rt_last_constructor;
+Procedure fatweld_rt_destructor;
+Procedure *fatweld_rt_resolve___cudaRegisterFatBinary(void);
+Procedure *fatweld_rt_resolve__FortranACUFRegisterModule(void);
+#pragma GCC visibility pop
+
+extern void __cxa_finalize(void *dso) __attribute__((weak));
+
+void fatweld_rt_first_constructor(int count, char **args, char **environment) {
+    // The file can have only one RELRO segment, so ours is protected here.
+    mprotect(fatweld_rt_constants, fatweld_rt_injection.constants_size, PROT_READ);
+    fatweld_rt_register();
+    fatweld_rt_injection.first_constructor(count, args, environment);
+}
+
+void fatweld_rt_last_constructor(int count, char **args, char **environment) {
+    fatweld_rt_injection.last_constructor(count, args, environment);
+    fatweld_rt_start();
+}
+
+void fatweld_rt_destructor(void) {
+    if (__cxa_finalize)
+        __cxa_finalize((void *)&__dso_handle);
+    fatweld_rt_injection.destructor();
+}
+
+// A PLT word that is bound lazily can be given a function of this file only through a resolver.
+Procedure *fatweld_rt_resolve___cudaRegisterFatBinary(void) {
+    return __wrap___cudaRegisterFatBinary;
+}
+
+Procedure *fatweld_rt_resolve__FortranACUFRegisterModule(void) {
+    return __wrap__FortranACUFRegisterModule;
+}
+
+// A static C library picks these three through relocations to which a retrofit cannot add.
+// Their pointers are volatile, or the compiler would turn each loop into a call to itself.
+#pragma GCC visibility push(hidden)
+void *memmove(void *to, const void *from, size_t size);
+void *memset(void *to, int value, size_t size);
+int strcmp(const char *left, const char *right);
+#pragma GCC visibility pop
+
+void *memmove(void *to, const void *from, size_t size) {
+    for (size_t done = 0; done < size; done++) {
+        size_t i = to < from ? done : size - 1 - done;
+        ((volatile char *)to)[i] = ((const char *)from)[i];
+    }
+    return to;
+}
+
+void *memset(void *to, int value, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        ((volatile char *)to)[i] = (char)value;
+    return to;
+}
+
+int strcmp(const char *left, const char *right) {
+    while (*left && *left == *right)
+        left++, right++;
+    return (unsigned char)*left - (unsigned char)*right;
+}

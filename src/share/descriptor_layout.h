@@ -1,0 +1,29 @@
+// Offsets in flang 22's type info. Each array or string in it is an embedded C descriptor.
+#pragma once
+
+enum {
+    C_DESCRIPTOR_LENGTH = 8, // of a string, or of an array's elements
+    C_DESCRIPTOR_VERSION_FIELD = 16,
+    C_DESCRIPTOR_EXTENT = 32,
+    C_DESCRIPTOR_VERSION = 20240719,
+
+    DESCRIPTOR_BINDINGS = 0,
+    DESCRIPTOR_NAME = 64,
+    DESCRIPTOR_TYPE_SIZE = 88,
+    DESCRIPTOR_TEMPLATE = 96, // of a type with kind parameters
+    DESCRIPTOR_KINDS = 136,
+    DESCRIPTOR_LENGTHS = 184,
+    DESCRIPTOR_COMPONENTS = 232,
+    DESCRIPTOR_PROCEDURE_POINTERS = 296,
+    DESCRIPTOR_SPECIAL_BINDINGS = 360,
+    DESCRIPTOR_HAS_PARENT = 428,
+    DESCRIPTOR_SIZE = 440,
+
+    COMPONENT_NAME = 0,
+    COMPONENT_ATTRIBUTES = 24, // a byte each for genre, category, kind and rank
+    COMPONENT_OFFSET = 32,
+    COMPONENT_TYPE = 56,
+    COMPONENT_SIZE = 256,
+
+    BINDING_NAME = 8, // after the procedure's address
+};

@@ -1,0 +1,101 @@
+#include "share/stored_table.h"
+
+#include "share/table_format.h"
+
+// A TABLE_ARRAY. It is empty, and the table damaged, if its items lie outside the file.
+typedef struct {
+    uint64_t first, count;
+} Array;
+
+static Array read_array(const Linked *file, uint64_t at, size_t item_size, bool *is_damaged) {
+    Array array = {linked_target(file, at), linked_word(file, at + sizeof(void *))};
+    if (!array.count || (array.count <= UINT32_MAX &&
+                         linked_bytes(file, array.first, array.count * item_size).size))
+        return array;
+    *is_damaged = true;
+    return (Array){0};
+}
+
+static StoredImage read_image(Arena *arena, const Linked *file, uint64_t at, Array objects,
+                              bool *is_damaged) {
+    StoredImage image = {.record = at,
+                         .start = linked_target(file, at + offsetof(TableImage, start))};
+    Array edits = read_array(file, at + offsetof(TableImage, edits), sizeof(TableEdit), is_damaged);
+    Reader reader = {.bytes = linked_bytes(file, edits.first, edits.count * sizeof(TableEdit))};
+    for (uint64_t i = 0; i < edits.count; i++) {
+        uint32_t object = read_u32(&reader, i * sizeof(TableEdit) + offsetof(TableEdit, object));
+        uint64_t name = objects.first + object * sizeof(TableObject) + offsetof(TableObject, name);
+        *is_damaged |= object >= objects.count;
+        strings_add_new(arena, &image.bound, linked_string(file, linked_target(file, name)));
+    }
+    return image;
+}
+
+static bool read_table(Arena *arena, const Linked *file, uint64_t at, StoredTable *table) {
+    Reader header = {.bytes = linked_bytes(file, at, sizeof(Table))};
+    bool is_damaged = read_u32(&header, offsetof(Table, version)) != table->version;
+    table->registers_types = read_u32(&header, offsetof(Table, flags)) & TABLE_GPU_READS_TYPES;
+    table->translates_calls = read_u64(&header, offsetof(Table, openmp_pins.count)) != 0;
+    Array objects =
+              read_array(file, at + offsetof(Table, objects), sizeof(TableObject), &is_damaged),
+          images = read_array(file, at + offsetof(Table, images), sizeof(TableImage), &is_damaged),
+          modules =
+              read_array(file, at + offsetof(Table, modules), sizeof(TableModule), &is_damaged);
+    for (uint64_t i = 0; i < images.count; i++)
+        vec_push(
+            arena, &table->images,
+            read_image(arena, file, images.first + i * sizeof(TableImage), objects, &is_damaged));
+    for (uint64_t i = 0; i < modules.count; i++) {
+        uint64_t record = modules.first + i * sizeof(TableModule);
+        uint64_t container = linked_target(file, record + offsetof(TableModule, owners_container));
+        vec_push(arena, &table->modules,
+                 (StoredModule){record, container,
+                                container &&
+                                    linked_target(file, record + offsetof(TableModule, wrapper))});
+    }
+    return !is_damaged;
+}
+
+// The offset of our TableNote in a section of notes, or 0.
+static uint64_t find_note(const ElfSection *section) {
+    Reader notes = {.bytes = section->bytes};
+    uint64_t alignment = section->header.sh_addralign == 8 ? 8 : 4;
+    for (uint64_t at = 0; at < notes.bytes.size;) {
+        Elf64_Nhdr header;
+        read_into(&notes, at, &header, sizeof header);
+        uint64_t contents = align_up(at + sizeof header + header.n_namesz, alignment);
+        if (header.n_type == TABLE_NOTE_TYPE && header.n_namesz >= sizeof TABLE_NOTE_NAME &&
+            text_equal(read_string(&notes, at + sizeof header), TABLE_NOTE_NAME))
+            return at + sizeof header;
+        at = align_up(contents + header.n_descsz, alignment);
+    }
+    return 0;
+}
+
+bool stored_table_read(Arena *arena, const Linked *file, StoredTable *table, Diag *diag) {
+    *table = (StoredTable){0};
+    vec_each (section, &file->elf.sections) {
+        uint64_t at = section->header.sh_type == SHT_NOTE ? find_note(section) : 0;
+        if (!at)
+            continue;
+        TableNote note;
+        read_into(&(Reader){.bytes = section->bytes}, at, &note, sizeof note);
+        table->version = note.version;
+        if (note.version > TABLE_VERSION)
+            return fail(diag, "a newer fatweld made it, in format %u; upgrade fatweld",
+                        note.version);
+        uint64_t address = section->header.sh_addr + at + offsetof(TableNote, table_distance) +
+                           (uint64_t)note.table_distance;
+        return (note.version && read_table(arena, file, address, table)) ||
+               fail(diag, "fatweld's table in it is damaged, or its note was moved; start again "
+                          "from the file as it was built");
+    }
+    return true;
+}
+
+const StoredImage *stored_table_image(const StoredTable *table, uint64_t start) {
+    vec_each (image, &table->images)
+        if (image->start == start)
+            return image;
+    return NULL;
+}

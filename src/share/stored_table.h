@@ -1,0 +1,29 @@
+// Reads the constructor table back from a linked file.
+#pragma once
+
+#include "base/text.h"
+#include "elf/linked.h"
+
+typedef struct {
+    uint64_t record; // the address of its TableImage
+    uint64_t start;
+    Strings bound; // the descriptors that its edits write
+} StoredImage;
+
+typedef struct {
+    uint64_t record; // the address of its TableModule
+    uint64_t owners_container;
+    bool replaces_owners_container;
+} StoredModule;
+
+typedef struct {
+    uint32_t version; // 0 if the file has no table
+    bool registers_types, translates_calls;
+    VEC(StoredImage) images;
+    VEC(StoredModule) modules;
+} StoredTable;
+
+bool stored_table_read(Arena *arena, const Linked *file, StoredTable *table, Diag *diag);
+
+// Null if the image at this address is not bound.
+const StoredImage *stored_table_image(const StoredTable *table, uint64_t start);

@@ -1,0 +1,16 @@
+#include "weld/weld.h"
+
+bool weld_image(Weld *weld, Arena *arena, Bytes code, const char *place, Image *image,
+                PlanImage *planned) {
+    if (!image_read(arena, code, image, weld->diag))
+        return fail_in(weld->diag, place);
+    host_bindings_add_to_graph(&weld->host_bindings, &image->graph);
+    ShareRules rules = {weld->mode, &weld->host,
+                        .ignores_translators = weld->lacks_host_procedures};
+    Decision decision = privacy_decide(&image->graph, &rules);
+    privacy_warn(&image->graph, &decision, place, weld->diag);
+    if (image->runs_on_gpu && decision.shared.count)
+        plan_readable_types(&weld->plan, &image->graph);
+    planned->size = image->code.size;
+    return plan_edits(&weld->plan, image, planned, weld->diag) || fail_in(weld->diag, place);
+}

@@ -1,0 +1,91 @@
+// libomptarget insists on finding an entry's symbol in whichever image it loads.
+// So only what every image has gets an entry; binding fills any other slot.
+#include "format/cubin.h"
+#include "weld/weld.h"
+
+static bool count_name(Weld *weld, OpenmpCells *cells, const char *name) {
+    size_t *count = map_get(&cells->counts, name);
+    if (!count) {
+        count = arena_new(weld->arena, size_t);
+        map_put(weld->arena, &cells->counts, arena_printf(weld->arena, "%s", name), count);
+    }
+    return ++*count == 1;
+}
+
+static bool is_everywhere(const OpenmpCells *cells, const char *name) {
+    const size_t *count = map_get(&cells->counts, name);
+    return count && *count == cells->image_count;
+}
+
+// A slot from the launcher starts with the device's copy, and keeps it if the type is private.
+// One from `fatweld device` starts empty, so it is always filled.
+static const HostObject *type_to_fill(const Weld *weld, const Node *slot) {
+    const char *descriptor = slot_target(weld->arena, slot->name);
+    bool is_private = slot->references.count && !privacy_is_shared(slot->references.items[0]);
+    return descriptor && !is_private ? host_types_find(&weld->host, descriptor) : NULL;
+}
+
+static void find_cells(Weld *weld, const Graph *graph, OpenmpCells *cells) {
+    vec_each (node, &graph->nodes) {
+        const char *name = (*node)->name, *procedure = pin_target(weld->arena, name);
+        const HostObject *type = type_to_fill(weld, *node);
+        if (text_equal(name, PROCEDURE_TABLE_SYMBOL))
+            count_name(weld, cells, name);
+        else if (procedure && count_name(weld, cells, name))
+            vec_push(weld->arena, &cells->pins,
+                     (PlanCell){arena_printf(weld->arena, "%s", name), procedure});
+        else if (type && count_name(weld, cells, name))
+            vec_push(weld->arena, &cells->slots,
+                     (PlanCell){arena_printf(weld->arena, "%s", name), type->symbol});
+    }
+}
+
+void weld_openmp_cells(Weld *weld, const OpenmpCells *cells) {
+    vec_each (slot, &cells->slots)
+        if (is_everywhere(cells, slot->name))
+            vec_push(weld->arena, &weld->plan.openmp_slots, *slot);
+    if (!map_get(&cells->counts, PROCEDURE_TABLE_SYMBOL)) // no call needs the pins
+        return;
+    if (weld->lacks_host_procedures) {
+        warn(weld->diag,
+             "%s: its type-bound calls cannot be translated, as the host's procedures have lost "
+             "their names; use a copy that is not stripped",
+             weld->output);
+        return;
+    }
+    vec_each (pin, &cells->pins)
+        if (is_everywhere(cells, pin->name) && is_everywhere(cells, PROCEDURE_TABLE_SYMBOL))
+            vec_push(weld->arena, &weld->plan.openmp_pins, *pin);
+        else
+            warn(weld->diag,
+                 "%s: calls to %s cannot be translated, as only some device images have it; "
+                 "compile every unit for the same targets",
+                 weld->output, pin->symbol);
+}
+
+bool weld_openmp_image(Weld *weld, const OffloadImage *offload, OpenmpCells *cells,
+                       PlanImage *planned) {
+    Bytes code = offload->image;
+    *planned =
+        (PlanImage){.name = arena_printf(weld->arena, "%s image", offload_target_name(offload))};
+    const char *place = arena_printf(weld->arena, "%s: %s", weld->output, planned->name);
+    cells->image_count++;
+    // Even a kernel that names no type can read the type of a host object.
+    if (cubin_has_magic(code))
+        weld->plan.flags |= TABLE_GPU_READS_TYPES;
+    if (!may_name_descriptor(code) && !weld->host_bindings.tables.count &&
+        !bytes_contain(code, PROCEDURE_TABLE_SYMBOL))
+        return true;
+    if (!image_is_readable(code) || !elf_is_64bit_little_endian(code)) {
+        warn(weld->diag,
+             "%s: its types stay private to the device: only cubins and CPU images can be bound",
+             place);
+        return true;
+    }
+    SCOPED_ARENA(arena);
+    Image image;
+    if (!weld_image(weld, &arena, code, place, &image, planned))
+        return false;
+    find_cells(weld, &image.graph, cells);
+    return true;
+}

@@ -1,0 +1,63 @@
+// What a link and a retrofit both do to finished device code: decide what it shares, give it slots
+// or plan its binding. Each job then says where the code ends up.
+#pragma once
+
+#include "device/assemble.h"
+#include "format/offload.h"
+#include "share/host_bindings.h"
+#include "share/plan.h"
+
+typedef struct {
+    Arena *arena;
+    Diag *diag;
+    const char *output; // the file being made
+    ShareMode mode;
+    bool lacks_host_procedures; // so calls cannot be translated
+    Assembler assembler;
+    HostTypes host;
+    HostBindings host_bindings;
+    Plan plan;
+} Weld;
+
+// images.c: plans the binding of one image, which lives in the given arena.
+bool weld_image(Weld *weld, Arena *arena, Bytes code, const char *place, Image *image,
+                PlanImage *planned);
+
+// A fatbin that someone else built and registers.
+typedef struct {
+    Fatbin *fatbin;
+    const char *place;
+    bool is_relocatable;
+    bool can_adopt; // we can get the owner's handle, so it may have slots
+
+    // Set by weld_fatbin.
+    bool is_rewritten; // its entries have changed
+    PlanModule module;
+    VEC(PlanImage) images; // with offsets in the container
+} WeldedFatbin;
+
+// fatbins.c: gives it slots if all its code can have them, and otherwise binds it.
+bool weld_fatbin(Weld *weld, WeldedFatbin *welded);
+bool weld_fatbin_is_planned(const WeldedFatbin *welded);
+// Adds its images to the plan, now that it has a place.
+void weld_place_fatbin(Weld *weld, const WeldedFatbin *welded, const char *symbol);
+// The calls that register a fatbin. Standing between one and its caller gives us the handle.
+extern const char *const weld_registrations[2];
+
+// fatbin_slots.c: edits the PTX, and rebuilds the cubins that were made from that.
+// Changes all the entries or none, because cudart must find each registered slot in whichever
+// entry it loads. It changes none if there is no PTX, if a cubin cannot be rebuilt, or if
+// binding the cubins would share more.
+bool weld_fatbin_slots(Weld *weld, WeldedFatbin *welded);
+
+// The slots and pins that `fatweld compile` put in a file's OpenMP images. Starts as {0}.
+typedef struct {
+    size_t image_count;
+    PlanCells slots, pins;
+    Map counts; // of the images that have each name
+} OpenmpCells;
+
+// openmp.c. The caller places the image and adds it to the plan, if it has edits.
+bool weld_openmp_image(Weld *weld, const OffloadImage *offload, OpenmpCells *cells,
+                       PlanImage *planned);
+void weld_openmp_cells(Weld *weld, const OpenmpCells *cells);
