@@ -15,7 +15,7 @@ LIBS := -Wl,--as-needed -lelf -lzstd -llz4 -lxxhash -lZydis -ljansson
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 LIBRARY_OBJECTS := $(call objects,$(addprefix src/,base format elf share device weld compile link \
-                                                 retrofit check))
+                                                 retrofit package check inspect))
 CLI_OBJECTS := $(call objects,src/cli)
 WORKER_OBJECTS := $(call objects,src/device/worker)
 UNIT_TEST_OBJECTS := $(call objects,tests/unit)
@@ -23,7 +23,7 @@ UNIT_TEST_OBJECTS := $(call objects,tests/unit)
 LIBRARY := $(BUILD)/obj/libfatweld.a
 LINKER_NAMES := $(addprefix $(BUILD)/libexec/fatweld/ld/,ld ld.bfd ld.gold ld.lld ld.mold ld.fatweld)
 
-.PHONY: all deps demo test test-programs lint format gpu-bundle clean
+.PHONY: all deps demo test test-corpus test-programs bench lint format gpu-bundle clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/bin/fatweld $(BUILD)/bin/ld.fatweld $(LINKER_NAMES) \
@@ -73,6 +73,15 @@ demo: deps
 test: deps
 	@+$(BUILD_QUIETLY) test-programs
 	@tests/run $(TESTS)
+
+test-corpus: export CORPUS := all
+test-corpus: override TESTS := corpus
+test-corpus: test
+
+# BENCH names some of the files in tools/bench, such as BENCH=package.
+bench: deps
+	@+$(BUILD_QUIETLY) all
+	@tools/bench/run $(BENCH)
 
 gpu-bundle: deps
 	@+$(BUILD_QUIETLY) all

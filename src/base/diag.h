@@ -5,6 +5,7 @@
 #include "base/arena.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum {
     DIAG_NOTE,
@@ -17,6 +18,7 @@ struct Diag {
     Arena *arena;      // holds the messages
     const char *error; // null until something fails
     void (*listener)(Diag *diag, DiagLevel level, const char *message);
+    void (*on_progress)(Diag *diag, const char *what, double fraction); // or null
     void *listener_data;
 };
 
@@ -31,3 +33,5 @@ struct Diag {
 __attribute__((format(printf, 2, 3))) void diag_set_error(Diag *diag, const char *format, ...);
 __attribute__((format(printf, 3, 4))) void diag_report(Diag *diag, DiagLevel level,
                                                        const char *format, ...);
+
+void diag_progress(Diag *diag, const char *what, uint64_t done, uint64_t total);

@@ -109,6 +109,15 @@ bool file_write(const char *path, Bytes bytes, Diag *diag) {
     return write_path(path, bytes) || fail(diag, "%s: cannot write: %m", path);
 }
 
+bool folder_make(const char *path) {
+    SCOPED_ARENA(arena);
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));)
+        (void)mkdir(arena_strndup(&arena, path, (size_t)(slash - path)),
+                    ACCESSPERMS); // a failure shows below
+    struct stat status;
+    return mkdir(path, ACCESSPERMS) == 0 || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
 bool file_is_regular(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);

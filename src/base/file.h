@@ -34,6 +34,9 @@ bool file_write(const char *path, Bytes bytes, Diag *diag);
 // Sets errno.
 bool file_write_stream(FILE *stream, Bytes bytes);
 
+// Makes it and its parents, unless it is there. Sets errno.
+bool folder_make(const char *path);
+
 bool file_is_regular(const char *path);
 bool file_same(const char *left, const char *right);
 const char *path_base_name(const char *path);

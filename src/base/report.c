@@ -21,6 +21,10 @@ void report_line(Report *report, const char *format, ...) {
     va_end(args);
 }
 
+void report_gap(Report *report) {
+    buffer_printf(&report->text, "\n");
+}
+
 static int append(const char *bytes, size_t size, void *buffer) {
     buffer_add(buffer, bytes, size);
     return 0;
@@ -63,4 +67,8 @@ const char *size_text(Arena *arena, uint64_t size) {
     for (; value >= 999.95 && unit + 1 < COUNT_OF(units); unit++)
         value /= 1000;
     return arena_printf(arena, "%.1f %s", value, units[unit]);
+}
+
+const char *count_text(Arena *arena, size_t count, const char *noun) {
+    return arena_printf(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
 }

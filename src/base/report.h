@@ -20,6 +20,7 @@ typedef struct {
 Report report_new(Arena *arena, const char *command);
 
 __attribute__((format(printf, 2, 3))) void report_line(Report *report, const char *format, ...);
+void report_gap(Report *report);
 const char *report_json_text(const Report *report);
 
 // Null gives JSON's null.
@@ -30,3 +31,5 @@ json_t *json_add_array(json_t *object, const char *key);
 
 // Such as "132.7 MB".
 const char *size_text(Arena *arena, uint64_t size);
+// Such as "1 file" or "2 files".
+const char *count_text(Arena *arena, size_t count, const char *noun);

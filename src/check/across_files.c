@@ -101,8 +101,10 @@ static void report_extensions(Check *check, CheckedFile *file, const CheckedFile
 }
 
 void check_extensions(Check *check) {
-    vec_each (file, &check->files)
+    for (size_t i = 0; i < check->files.count; i++) {
+        CheckedFile *file = check->files.items[i];
         vec_each (reader, &check->files)
-            if (file != reader && (*reader)->gpu_reads_types && !(*file)->table.registers_types)
-                report_extensions(check, *file, *reader);
+            if (file != *reader && (*reader)->gpu_reads_types && !file->table.registers_types)
+                report_extensions(check, file, *reader);
+    }
 }

@@ -14,6 +14,14 @@ void check_add_finding(Check *check, CheckedFile *file, Finding finding) {
     check->report->finding_count++;
 }
 
+bool check_is_ever_loaded(const CheckedFile *file, const Container *container) {
+    vec_each (module, &file->table.modules)
+        if (module->replaces_owners_container && module->owners_container == container->address)
+            return false;
+    bool has_device_link = elf_section_named(&file->catalog.linked.elf, FATBIN_SECTION) != NULL;
+    return !container->is_relocatable || !has_device_link;
+}
+
 static bool open_file(Check *check, const char *path, json_t *files) {
     CheckedFile *file = arena_new(check->arena, CheckedFile);
     Catalog *catalog = &file->catalog;
@@ -47,10 +55,12 @@ static const char *history_of(const CheckedFile *file) {
 static void write_text(const Check *check, const CheckedFile *file) {
     vec_each (line, &file->said)
         report_line(check->report, "%s", *line);
-    size_t count = file->said.count;
+    if (check->request->asks_real_driver)
+        report_line(check->report, "%s: the driver loaded %s", file->catalog.name,
+                    count_text(check->arena, file->loaded_count, "module"));
     report_line(check->report, "%s: %s; %s", file->catalog.name,
-                count ? arena_printf(check->arena, "%zu finding%s", count, count == 1 ? "" : "s")
-                      : "no findings",
+                file->said.count ? count_text(check->arena, file->said.count, "finding")
+                                 : "no findings",
                 history_of(file));
 }
 
@@ -70,9 +80,10 @@ bool check_run(Arena *arena, const CheckRequest *request, Report *report, Diag *
         if (!is_repeated(&check, *path) && !open_file(&check, *path, files))
             return false;
     vec_each (file, &check.files)
-        if (!check_type_identity(&check, *file))
+        if (!check_type_identity(&check, *file) || !check_coverage(&check, *file))
             return false;
-    if (!check_managed_names(&check))
+    if (!check_managed_names(&check) ||
+        (request->asks_real_driver && !check_with_real_driver(&check)))
         return false;
     check_extensions(&check);
     vec_each (file, &check.files)

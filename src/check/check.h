@@ -1,11 +1,14 @@
 // `fatweld check`: what would go wrong at run time, found without running anything.
 #pragma once
 
-#include "base/diag.h"
 #include "base/report.h"
+#include "device/loading.h"
 
 typedef struct {
     Strings files;
+    Archs gpus;
+    CudaVersion driver; // or 0
+    bool asks_real_driver;
 } CheckRequest;
 
 // Findings are no failure: they are counted in the report.

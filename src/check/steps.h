@@ -12,6 +12,7 @@ typedef struct {
     bool gpu_reads_types; // its GPU code names a descriptor or a slot
     Strings said;         // the findings so far
     json_t *findings;
+    size_t loaded_count; // by the real driver
 } CheckedFile;
 
 typedef struct {
@@ -29,6 +30,13 @@ typedef struct {
 
 // check.c. A finding that repeats an earlier one of the file is dropped.
 void check_add_finding(Check *check, CheckedFile *file, Finding finding);
+
+// False for the inputs of a device link that has been done, and for what fatweld has replaced.
+bool check_is_ever_loaded(const CheckedFile *file, const Container *container);
+
+// coverage.c and real_driver.c
+bool check_coverage(Check *check, CheckedFile *file);
+bool check_with_real_driver(Check *check);
 
 // type_identity.c
 bool check_type_identity(Check *check, CheckedFile *file);

@@ -150,13 +150,6 @@ static bool judge_code(Check *check, CheckedFile *file, const HostTypes *host,
     return true;
 }
 
-static bool is_ever_loaded(const CheckedFile *file, const Container *container) {
-    vec_each (module, &file->table.modules)
-        if (module->replaces_owners_container && module->owners_container == container->address)
-            return false;
-    return !container->is_relocatable;
-}
-
 bool check_type_identity(Check *check, CheckedFile *file) {
     if (file->catalog.kind != CATALOG_LINKED)
         return true;
@@ -167,8 +160,8 @@ bool check_type_identity(Check *check, CheckedFile *file) {
         return true;
     vec_each (container, &file->catalog.containers)
         vec_each (code, &(*container)->codes)
-            if (is_ever_loaded(file, *container) && code_is_readable(code) &&
-                !judge_code(check, file, &host, *container, code))
+            if (!(*container)->is_relocatable && check_is_ever_loaded(file, *container) &&
+                code_is_readable(code) && !judge_code(check, file, &host, *container, code))
                 return false;
     return true;
 }

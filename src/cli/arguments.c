@@ -47,6 +47,22 @@ const char *arguments_value(const Arguments *arguments, const char *name) {
     return value;
 }
 
+const char *arguments_list(Arena *arena, const Arguments *arguments, const char *name) {
+    Strings values = {0};
+    vec_each (option, &arguments->options)
+        if (text_equal(option->name, name))
+            vec_push(arena, &values, option->value);
+    return values.count ? strings_join(arena, &values, ",") : NULL;
+}
+
+bool arguments_target(Arena *arena, const Arguments *arguments, Archs *gpus, CudaVersion *driver,
+                      Diag *diag) {
+    const char *list = arguments_list(arena, arguments, "gpu"),
+               *version = arguments_value(arguments, "driver");
+    return (!list || gpus_parse(arena, list, gpus, diag)) &&
+           (!version || cuda_version_parse(version, driver, diag));
+}
+
 bool arguments_device_options(Arena *arena, const Arguments *arguments, DeviceOptions *options,
                               Diag *diag) {
     static const char *const names[] = {DEVICE_OPTIONS, NULL};

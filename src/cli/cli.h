@@ -4,6 +4,7 @@
 #include "base/diag.h"
 #include "base/map.h"
 #include "base/report.h"
+#include "device/loading.h"
 #include "device/options.h"
 
 enum {
@@ -29,7 +30,8 @@ typedef struct {
 
 #define DEVICE_OPTIONS "managed=", "grid-constant=", "no-infer-grid-constant", "share-types="
 
-extern const Syntax check_syntax, device_syntax, retrofit_syntax;
+extern const Syntax check_syntax, device_syntax, extract_syntax, inspect_syntax, package_syntax,
+    retrofit_syntax;
 
 // Its arguments are mostly another program's, so it reads them itself.
 int compile_command(Arena *arena, const Strings *args, Diag *diag);
@@ -39,11 +41,17 @@ bool arguments_read(Arena *arena, const Strings *args, const Syntax *syntax, Arg
                     Diag *diag);
 // The last one given: "" for a flag, and null if there is none.
 const char *arguments_value(const Arguments *arguments, const char *name);
+// All that were given, joined by commas; or null.
+const char *arguments_list(Arena *arena, const Arguments *arguments, const char *name);
+// --gpu and --driver.
+bool arguments_target(Arena *arena, const Arguments *arguments, Archs *gpus, CudaVersion *driver,
+                      Diag *diag);
 bool arguments_device_options(Arena *arena, const Arguments *arguments, DeviceOptions *options,
                               Diag *diag);
 
 // print.c. The listener's data is a Map of the messages so far.
 void print_diagnostic(Diag *diag, DiagLevel level, const char *message);
+void print_progress(Diag *diag, const char *what, double fraction);
 // Prints the recorded error, and returns the status.
 int print_error(const Diag *diag, int status);
 // Prints a new error, and returns EXIT_WRONG_USAGE.

@@ -5,6 +5,8 @@
 #include "cli/cli.h"
 #include "link/link.h"
 
+#include <unistd.h>
+
 static const char help[] =
     "fatweld makes the host and the GPU agree on Fortran's derived types.\n"
     "\n"
@@ -23,6 +25,10 @@ static const char help[] =
     "device\n"
     "  fatweld device IN... -o OUT                  rewrite bitcode or PTX, and compile it\n"
     "  fatweld retrofit FILE [-o OUT]               share types in a file that is already linked\n"
+    "  fatweld package FILE|DIR [-o OUT]            keep only what the named GPUs need, "
+    "compressed\n"
+    "  fatweld inspect FILE...                      sum up the device code in files\n"
+    "  fatweld extract FILE -o DIR                  write it out\n"
     "  fatweld check FILE...                        say what would go wrong at run time\n"
     "  fatweld --print-ld-dir\n"
     "  fatweld --version\n"
@@ -47,7 +53,8 @@ static int run_with_syntax(Arena *arena, const Syntax *syntax, const Strings *ar
 }
 
 static int run_command(Arena *arena, const char *name, const Strings *args, Diag *diag) {
-    static const Syntax *const commands[] = {&check_syntax, &device_syntax, &retrofit_syntax};
+    static const Syntax *const commands[] = {&check_syntax,   &device_syntax,  &extract_syntax,
+                                             &inspect_syntax, &package_syntax, &retrofit_syntax};
     if (text_equal(name, "compile"))
         return compile_command(arena, args, diag);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
@@ -69,6 +76,7 @@ int main(int argc, char **argv) {
     Map said = {0};
     Strings args = {0};
     Diag diag = {.arena = &arena, .listener = print_diagnostic, .listener_data = &said};
+    diag.on_progress = isatty(STDERR_FILENO) ? print_progress : NULL;
     const char *program = argc ? path_base_name(argv[0]) : "";
     bool is_linker = text_equal(program, "ld") || text_starts_with(program, "ld.");
     for (int i = is_linker ? 1 : 2; i < argc; i++)

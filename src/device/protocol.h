@@ -26,3 +26,5 @@
 #define REPORT_MANAGED "managed"
 #define REPORT_MANAGED_SIZE "managed-size" // follows its name
 #define REPORT_HOST_TYPE_READ "host-type-read"
+#define REPORT_GRID_CONSTANT "grid-constant"
+#define REPORT_MMRA_TAG "mmra-tag"

@@ -56,6 +56,10 @@ static bool read_report(Arena *arena, Bytes report, int status, DeviceResult *re
             vec_push(arena, &result->slots, value);
         else if (text_equal(key, REPORT_HOST_TYPE_READ))
             vec_push(arena, &result->host_types_read, value);
+        else if (text_equal(key, REPORT_GRID_CONSTANT))
+            vec_push(arena, &result->grid_constants, value);
+        else if (text_equal(key, REPORT_MMRA_TAG))
+            vec_push(arena, &result->mmra_tags, value);
         else if (text_equal(key, REPORT_MANAGED))
             vec_push(arena, &result->managed, (TableVariable){.name = value});
         else if (text_equal(key, REPORT_MANAGED_SIZE) && result->managed.count)

@@ -13,6 +13,7 @@ typedef enum {
     STAGE_PART,        // other device code will be linked with it: undefined names stay external
     STAGE_PROGRAM,     // it is all the device code of a program: optimised as a whole
     STAGE_OPENMP_UNIT, // a part whose slots the link will tie to offload entries; may be for a CPU
+    STAGE_SURVEY,      // nothing is changed or written; its annotations are reported
 } StageScope;
 
 typedef enum {
@@ -46,8 +47,9 @@ typedef struct {
 typedef struct {
     Bytes code;
     Strings slots;
-    VEC(TableVariable) managed; // defined here, without the slots
-    Strings host_types_read;    // type info that the GPU may now read on the host
+    VEC(TableVariable) managed;        // defined here, without the slots
+    Strings host_types_read;           // type info that the GPU may now read on the host
+    Strings grid_constants, mmra_tags; // from a survey
 } DeviceResult;
 
 bool device_stage_run(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result,

@@ -140,8 +140,11 @@ static bool add_all(Arena *arena, Catalog *catalog, Diag *diag) {
 
 bool catalog_open(Arena *arena, const char *path, const char *name, Catalog *catalog, Diag *diag) {
     *catalog = (Catalog){.name = name};
-    return file_map(arena, path, &catalog->file, diag) &&
-           (add_all(arena, catalog, diag) || fail_in(diag, name));
+    if (!file_map(arena, path, &catalog->file, diag))
+        return false;
+    bool is_read = add_all(arena, catalog, diag) || fail_in(diag, name);
+    file_forget(&catalog->file, catalog->file.bytes);
+    return is_read;
 }
 
 void catalog_add_loose(Arena *arena, Catalog *catalog) {
@@ -175,6 +178,21 @@ const char *code_kind_name(CodeKind kind) {
     return names[kind];
 }
 
+bool code_kinds_parse(const char *list, unsigned *kinds, Diag *diag) {
+    SCOPED_ARENA(arena);
+    Strings names = strings_split(&arena, list, ",; ");
+    vec_each (name, &names) {
+        CodeKind kind = 0;
+        while (kind < CODE_KIND_COUNT && strcasecmp(*name, code_kind_name(kind)) != 0)
+            kind++;
+        if (kind == CODE_KIND_COUNT)
+            return fail(diag, "--kind takes cubin, ptx, lto-ir, bitcode, cpu or other, not '%s'",
+                        *name);
+        *kinds |= 1U << kind;
+    }
+    return true;
+}
+
 bool code_is_readable(const Code *code) {
     return code->image || fatbin_entry_is_readable(code->entry);
 }
@@ -205,9 +223,13 @@ const char *container_place(Arena *arena, const Catalog *catalog, const Containe
                : arena_printf(arena, "%s: container %zu", file, container->number);
 }
 
+const char *code_name(Arena *arena, const Code *code) {
+    return code->entry ? fatbin_entry_name(arena, code->entry)
+                       : arena_printf(arena, "%s image", code->target);
+}
+
 const char *code_place(Arena *arena, const Catalog *catalog, const Container *container,
                        const Code *code) {
     return arena_printf(arena, "%s: %s", container_place(arena, catalog, container),
-                        code->entry ? fatbin_entry_name(arena, code->entry)
-                                    : arena_printf(arena, "%s image", code->target));
+                        code_name(arena, code));
 }

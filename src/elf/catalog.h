@@ -68,13 +68,16 @@ bool catalog_is_debug_only(const Catalog *catalog);
 void container_list_codes(Arena *arena, Container *container);
 
 const char *code_kind_name(CodeKind kind);
+// Sets a bit for each kind in the list.
+bool code_kinds_parse(const char *list, unsigned *kinds, Diag *diag);
 // False for what only NVIDIA's tools can read.
 bool code_is_readable(const Code *code);
 // The bytes, and the memory that reading them takes, last as long as the arena.
 bool code_decode(Arena *arena, const Catalog *catalog, const Container *container, const Code *code,
                  Bytes *bytes, Diag *diag);
 
-// For messages: "libm.so: container 3", and that with "sm_90 cubin".
+// For messages: "sm_90 cubin", "libm.so: container 3", and both together.
+const char *code_name(Arena *arena, const Code *code);
 const char *container_place(Arena *arena, const Catalog *catalog, const Container *container);
 const char *code_place(Arena *arena, const Catalog *catalog, const Container *container,
                        const Code *code);

@@ -28,13 +28,18 @@ static Elf64_Rela record_for(const Editor *editor, uint64_t address, Pointer poi
     return (Elf64_Rela){address, ELF64_R_INFO(pointer.symbol, type), (int64_t)pointer.offset};
 }
 
+static void replace_record(Editor *editor, const RelocatedWord *word, Elf64_Rela record) {
+    editor_patch_section(editor, elf_section_at(&editor->file->elf, word->table),
+                         word->record * sizeof record, &record, sizeof record);
+}
+
 void editor_set_pointer(Editor *editor, uint64_t address, Pointer pointer) {
     const RelocatedWord *word = linked_relocated_word(editor->file, address);
     Elf64_Rela record = record_for(editor, address, pointer);
     uint64_t stored = pointer.symbol ? 0 : pointer.offset;
     editor_patch(editor, address, &stored, sizeof stored);
     if (word && word->table) {
-        editor_patch_section(editor, word->table, word->record, &record, sizeof record);
+        replace_record(editor, word, record);
         editor->relocations_change_kind |= word->type != ELF64_R_TYPE(record.r_info);
     } else if (pointer.symbol || (!word && editor->file->is_position_independent)) {
         vec_push(editor->arena, &editor->new_relocations, record);
@@ -44,7 +49,7 @@ void editor_set_pointer(Editor *editor, uint64_t address, Pointer pointer) {
 void editor_set_resolver(Editor *editor, const RelocatedWord *word, uint64_t resolver) {
     Elf64_Rela record = {word->address, editor->file->machine->relocations.resolved,
                          (int64_t)resolver};
-    editor_patch_section(editor, word->table, word->record, &record, sizeof record);
+    replace_record(editor, word, record);
 }
 
 uint32_t editor_import(Editor *editor, const char *name, bool is_weak) {

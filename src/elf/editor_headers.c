@@ -37,8 +37,7 @@ static bool is_movable(const Editor *editor, const ElfSection *section) {
     switch (section->header.sh_type) {
     case SHT_RELA: // a static program's own code names its table
         return editor->file->dynamic != NULL;
-    case SHT_NOTE: // ours holds a distance
-        return !text_equal(section->name, ".note.fatweld");
+    case SHT_NOTE:
     case SHT_HASH:
     case SHT_GNU_HASH:
     case SHT_DYNSYM:

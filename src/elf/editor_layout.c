@@ -10,12 +10,18 @@ static int compare_holes(const void *left, const void *right) {
     return ORDER(((const Hole *)left)->offset, ((const Hole *)right)->offset);
 }
 
-// What follows a cut must keep its alignment in the file.
-static uint64_t cut_unit(const Editor *editor) {
+// What follows a cut keeps the alignment that its sections ask for, and code also keeps its
+// segment's, for the sake of huge pages.
+static uint64_t cut_unit(const Editor *editor, const Hole *hole) {
     uint64_t unit = editor->file->machine->page_size;
-    vec_each (segment, &editor->segments)
-        if (segment->p_type == PT_LOAD && segment->p_align > unit)
-            unit = segment->p_align;
+    vec_each (section, &editor->file->elf.sections) {
+        if (!linked_is_loaded(section) || section->header.sh_offset < hole->offset)
+            continue;
+        uint64_t alignment = section->header.sh_flags & SHF_EXECINSTR
+                                 ? editor_load_at(editor, section->header.sh_offset)->p_align
+                                 : section->header.sh_addralign;
+        unit = alignment > unit ? alignment : unit;
+    }
     return unit;
 }
 
@@ -29,8 +35,8 @@ static bool may_cut(const Editor *editor, const Hole *hole) {
 
 size_t editor_plan_cuts(Editor *editor) {
     size_t count = 0;
-    uint64_t unit = cut_unit(editor);
     vec_each (hole, &editor->holes) {
+        uint64_t unit = cut_unit(editor, hole);
         // The program headers may come to need the start of the file.
         uint64_t spared = hole->offset < unit ? unit - hole->offset : 0;
         if (may_cut(editor, hole) && hole->size > spared)
@@ -163,6 +169,9 @@ static void lay_out_segments(Editor *editor) {
         } else if (!find_appended_offset(editor, segment->p_vaddr, &segment->p_offset) &&
                    segment->p_type != PT_GNU_STACK) {
             segment->p_offset = new_offset(editor, segment->p_offset);
+            while (segment->p_type == PT_LOAD && segment->p_align &&
+                   (segment->p_vaddr - segment->p_offset) % segment->p_align)
+                segment->p_align /= 2;
         }
     }
     editor->header.e_phoff = sizeof(Elf64_Ehdr);

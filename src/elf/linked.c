@@ -55,7 +55,7 @@ static void add_packed_word(Arena *arena, Linked *file, uint64_t address) {
     vec_push(arena, &file->words,
              (RelocatedWord){address,
                              {.offset = linked_word(file, address)},
-                             .type = file->machine->relocations.relative});
+                             .type = (uint16_t)file->machine->relocations.relative});
 }
 
 // An even record is an address. An odd one has a bit for each of the next 63 words.
@@ -75,20 +75,28 @@ static void read_packed_words(Arena *arena, Linked *file, const ElfSection *tabl
     }
 }
 
+// A large library has hundreds of thousands of these, so they are read a batch at a time.
 static bool read_words(Arena *arena, Linked *file, const ElfSection *table, Diag *diag) {
-    SCOPED_ARENA(temporary);
-    ElfRelocations records;
+    const size_t batch_size = 4096 * sizeof(Elf64_Rela);
     size_t symbol_count = file->dynamic_symbols.count ? file->dynamic_symbols.count : 1;
-    if (!elf_read_relocations(&temporary, table, symbol_count, &records, diag))
-        return false;
-    vec_each (record, &records)
-        if (machine_stores_address(file->machine, record->type))
-            vec_push(arena, &file->words,
-                     (RelocatedWord){record->offset,
-                                     {record->symbol, (uint64_t)record->addend},
-                                     record->type,
-                                     table,
-                                     record->record_offset - table->header.sh_offset});
+    for (size_t at = 0; at < table->bytes.size; at += batch_size) {
+        SCOPED_ARENA(temporary);
+        size_t rest = table->bytes.size - at;
+        ElfSection batch = {
+            .header.sh_offset = at,
+            .bytes = {table->bytes.data + at, rest < batch_size ? rest : batch_size}};
+        ElfRelocations records;
+        if (!elf_read_relocations(&temporary, &batch, symbol_count, &records, diag))
+            return false;
+        vec_each (record, &records)
+            if (machine_stores_address(file->machine, record->type))
+                vec_push(arena, &file->words,
+                         (RelocatedWord){record->offset,
+                                         {record->symbol, (uint64_t)record->addend},
+                                         (uint16_t)record->type,
+                                         (uint16_t)elf_section_index(&file->elf, table),
+                                         (uint32_t)(record->record_offset / sizeof(Elf64_Rela))});
+    }
     return true;
 }
 

@@ -17,9 +17,9 @@ typedef struct {
 typedef struct {
     uint64_t address;
     Pointer pointer;
-    uint32_t type;
-    const ElfSection *table; // that holds its record; null if it is packed
-    uint64_t record;         // an offset in that table
+    uint16_t type;
+    uint16_t table;  // the section that holds its record; 0 if it is packed
+    uint32_t record; // a number in that table
 } RelocatedWord;
 
 typedef VEC(Elf64_Phdr) Segments;

@@ -2,10 +2,27 @@
 
 #include <inttypes.h>
 #include <lz4.h>
+#include <strings.h>
 #include <zstd.h>
 
 // LZ4's own limit, a little under 2 GiB. It serves zstd too.
 #define MAX_SIZE ((uint64_t)LZ4_MAX_INPUT_SIZE)
+
+static const char *const names[] = {
+    [CODEC_NONE] = "none", [CODEC_LZ4] = "lz4", [CODEC_ZSTD] = "zstd"};
+
+const char *codec_name(Codec codec) {
+    return names[codec];
+}
+
+bool codec_parse(const char *name, Codec *codec) {
+    for (size_t i = 0; i < CODEC_COUNT; i++)
+        if (strcasecmp(name, names[i]) == 0) {
+            *codec = (Codec)i;
+            return true;
+        }
+    return false;
+}
 
 bool codec_decode(Arena *arena, Codec codec, Bytes packed, uint64_t size, Bytes *plain,
                   Diag *diag) {

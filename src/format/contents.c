@@ -1,5 +1,6 @@
 #include "format/contents.h"
 
+#include "base/map.h"
 #include "format/cubin.h"
 #include "format/ptx.h"
 
@@ -17,16 +18,47 @@ static bool read_cubin(Arena *arena, Bytes code, Contents *contents, Diag *diag)
     return true;
 }
 
+// Counted from 1; 0 if the token is not a parameter's name, which is the kernel's plus _param_N.
+static unsigned parameter_number(Arena *arena, const char *kernel, const Bytes *token) {
+    const char *index =
+        text_after(bytes_to_string(arena, *token), arena_printf(arena, "%s_param_", kernel));
+    unsigned number;
+    return index && text_to_unsigned(index, &number) ? number + 1 : 0;
+}
+
+// Only a grid_constant parameter has its address made generic: directly, or after a mov.
+static void find_grid_constants(Arena *arena, const PtxDeclaration *kernel, Strings *found) {
+    SCOPED_ARENA(temporary);
+    Map moved = {0};
+    PtxTokens body = kernel->body, statement;
+    while (ptx_next_statement(&body, &statement)) {
+        const Bytes *operation = ptx_operation(statement);
+        if (statement.end - operation < 4)
+            continue;
+        if (bytes_start_with(*operation, "mov.") && bytes_start_with(operation[3], kernel->name))
+            map_put(&temporary, &moved, bytes_to_string(&temporary, operation[1]), operation + 3);
+        if (!bytes_start_with(*operation, "cvta.param."))
+            continue;
+        const Bytes *source = map_get(&moved, bytes_to_string(&temporary, operation[3]));
+        unsigned number =
+            parameter_number(&temporary, kernel->name, source ? source : operation + 3);
+        if (number)
+            strings_add_new(arena, found, arena_printf(arena, "%s:%u", kernel->name, number));
+    }
+}
+
 static bool read_ptx(Arena *arena, Bytes code, Contents *contents, Diag *diag) {
     Ptx ptx;
     if (!ptx_read(arena, code, &ptx, diag))
         return false;
     vec_each (declaration, &ptx.declarations) {
         uint64_t size = (uint64_t)(declaration->all.end[-1].data - declaration->all.first->data);
-        if (declaration->is_defined && declaration->kind == PTX_KERNEL)
+        if (declaration->is_defined && declaration->kind == PTX_KERNEL) {
             vec_push(arena, &contents->kernels, (Kernel){declaration->name, size});
-        else if (declaration->is_defined && ptx_has_word(declaration, ".managed"))
+            find_grid_constants(arena, declaration, &contents->grid_constants);
+        } else if (declaration->is_defined && ptx_has_word(declaration, ".managed")) {
             vec_push(arena, &contents->managed, declaration->name);
+        }
     }
     return true;
 }

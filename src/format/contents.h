@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     VEC(Kernel) kernels;
     Strings managed;
+    Strings grid_constants; // as KERNEL:N; a cubin does not record them
 } Contents;
 
 // Any other kind of code has none. The names last as long as the arena and the code.

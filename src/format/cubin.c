@@ -40,6 +40,10 @@ bool cubin_has_magic(Bytes bytes) {
            read_u16(&(Reader){.bytes = bytes}, offsetof(Elf64_Ehdr, e_machine)) == EM_CUDA;
 }
 
+bool cubin_is_loadable(Bytes bytes) {
+    return read_u16(&(Reader){.bytes = bytes}, offsetof(Elf64_Ehdr, e_type)) == ET_EXEC;
+}
+
 static CubinField field_of(uint32_t type, const ElfSection *section) {
     if (section->header.sh_type == SHT_SECOND_COPY_CODE)
         return CUBIN_FIELD_IN_SECOND_COPY;

@@ -32,6 +32,8 @@ typedef struct {
 } Cubin;
 
 bool cubin_has_magic(Bytes bytes);
+// False for a relocatable one, which needs a device link first.
+bool cubin_is_loadable(Bytes bytes);
 bool cubin_read(Arena *arena, Bytes bytes, Cubin *cubin, Diag *diag);
 
 // Each is 0 where the cubin does not say.

@@ -92,17 +92,29 @@ bool fatbin_read_all(Arena *arena, Bytes bytes, Fatbins *fatbins, Diag *diag) {
     return false;
 }
 
+Bytes fatbin_head(Arena *arena, uint64_t entries_size) {
+    ContainerHeader *header = arena_new(arena, ContainerHeader);
+    *header = (ContainerHeader){FATBIN_MAGIC, CONTAINER_VERSION, sizeof *header, entries_size};
+    return (Bytes){(const uint8_t *)header, sizeof *header};
+}
+
+Bytes fatbin_entry_head(Arena *arena, const FatbinEntry *entry) {
+    Buffer head = {.arena = arena};
+    buffer_add(&head, &entry->header, sizeof entry->header);
+    buffer_add_bytes(&head, entry->tail);
+    return buffer_bytes(&head);
+}
+
 Bytes fatbin_write(Arena *arena, const Fatbin *fatbin) {
+    SCOPED_ARENA(heads);
     Buffer out = {.arena = arena};
     buffer_add_zeros(&out, sizeof(ContainerHeader));
     vec_each (entry, &fatbin->entries) {
-        buffer_add(&out, &entry->header, sizeof entry->header);
-        buffer_add_bytes(&out, entry->tail);
+        buffer_add_bytes(&out, fatbin_entry_head(&heads, entry));
         buffer_add_bytes(&out, entry->payload);
     }
-    ContainerHeader header = {FATBIN_MAGIC, CONTAINER_VERSION, sizeof header,
-                              out.size - sizeof header};
-    buffer_overwrite(&out, 0, &header, sizeof header);
+    Bytes head = fatbin_head(&heads, out.size - sizeof(ContainerHeader));
+    buffer_overwrite(&out, 0, head.data, head.size);
     return buffer_bytes(&out);
 }
 
@@ -126,13 +138,15 @@ Codec fatbin_entry_codec(const FatbinEntry *entry) {
 }
 
 Bytes fatbin_entry_options(Arena *arena, const FatbinEntry *entry) {
-    // Offsets count from the start of the entry.
-    Buffer header = {.arena = arena};
-    buffer_add(&header, &entry->header, sizeof entry->header);
-    buffer_add_bytes(&header, entry->tail);
-    Reader reader = {.bytes = buffer_bytes(&header)};
+    Reader reader = {.bytes = fatbin_entry_head(arena, entry)};
     uint64_t at = entry->header.options_offset;
     return at ? read_slice(&reader, read_u32(&reader, at), read_u32(&reader, at + 4)) : (Bytes){0};
+}
+
+const char *fatbin_entry_source(Arena *arena, const FatbinEntry *entry) {
+    Reader reader = {.bytes = fatbin_entry_head(arena, entry)};
+    return bytes_to_string(
+        arena, read_slice(&reader, entry->header.identifier_offset, entry->header.identifier_size));
 }
 
 const char *fatbin_entry_name(Arena *arena, const FatbinEntry *entry) {

@@ -59,6 +59,10 @@ bool fatbin_read_all(Arena *arena, Bytes bytes, Fatbins *fatbins, Diag *diag);
 bool fatbin_read_next(Arena *arena, Bytes bytes, size_t *offset, Fatbin *fatbin, Diag *diag);
 Bytes fatbin_write(Arena *arena, const Fatbin *fatbin);
 
+// For writing one in parts: its head, then each entry's head and payload.
+Bytes fatbin_head(Arena *arena, uint64_t entries_size);
+Bytes fatbin_entry_head(Arena *arena, const FatbinEntry *entry);
+
 // Where fatbin_write puts the payload of one of the entries.
 uint64_t fatbin_payload_offset(const Fatbin *fatbin, const FatbinEntry *entry);
 
@@ -66,6 +70,8 @@ Arch fatbin_entry_arch(const FatbinEntry *entry);
 Codec fatbin_entry_codec(const FatbinEntry *entry);
 // The ptxas options that a PTX entry carries.
 Bytes fatbin_entry_options(Arena *arena, const FatbinEntry *entry);
+// The source file, which only builds with line information record; or "".
+const char *fatbin_entry_source(Arena *arena, const FatbinEntry *entry);
 // For messages: "sm_90 cubin".
 const char *fatbin_entry_name(Arena *arena, const FatbinEntry *entry);
 

@@ -9,3 +9,4 @@ typedef struct {
 } FatbinWrapper;
 
 #define FATBIN_WRAPPER_MAGIC 0x466243B1U
+#define FATBIN_WRAPPER_OF_DEVICE_LINK 2U // its version; otherwise 1

@@ -1,6 +1,7 @@
 // The device link for CUDA objects that hold bitcode (clang -fgpu-rdc -foffload-lto), in a link
 // that clang's own device linker has not seen.
 #include "device/assemble.h"
+#include "device/loading.h"
 #include "device/units.h"
 #include "link/steps.h"
 
@@ -57,26 +58,13 @@ bool cuda_find_units(Link *link) {
     return true;
 }
 
-typedef VEC(Arch) Archs;
-
-static int compare_archs(const void *left, const void *right) {
-    const Arch *a = left, *b = right;
-    return a->sm != b->sm ? ORDER(a->sm, b->sm) : ORDER(a->suffix, b->suffix);
-}
-
 static Archs archs_of_all_units(Link *link) {
     Archs archs = {0};
-    Strings seen = {0};
+    Arch arch;
     vec_each (cuda, &link->cuda_units)
-        vec_each (image, &cuda->images) {
-            const char *name = offload_property(image, "arch");
-            Arch arch;
-            if (strings_contain(&seen, name) || !arch_parse(name, &arch))
-                continue;
-            vec_push(link->arena, &seen, name);
-            vec_push(link->arena, &archs, arch);
-        }
-    vec_sort(&archs, compare_archs);
+        vec_each (image, &cuda->images)
+            if (arch_parse(offload_property(image, "arch"), &arch))
+                archs_add(link->arena, &archs, arch);
     return archs;
 }
 

@@ -1,8 +1,12 @@
 // The object that fatweld adds to a link: the constructor table, its note and its constructors.
 // It holds no code, only data and pointers into the runtime.
+#include "base/pieces.h"
 #include "format/fatbin.h"
 #include "link/steps.h"
+#include "share/stored_table.h"
 #include "share/table.h"
+
+#include <fcntl.h>
 
 static uint32_t define(Object *head, const char *name, size_t section) {
     return object_add_symbol(head,
@@ -101,4 +105,22 @@ void head_add_table(Link *link) {
     add_constructor(head, "fatweld_rt_register", ".init_array.0");
     if (plan_needs_activation(&link->weld.plan))
         add_start_constructor(link);
+}
+
+// No relocation gives a position-independent file one of its own addresses as a plain number.
+bool head_finish(Link *link) {
+    SCOPED_ARENA(arena);
+    const char *path = link->line.output;
+    MappedFile file;
+    ElfFile output;
+    Diag ignored = {.arena = &arena}; // the output may be /dev/null, or not ELF
+    if (!file_map(&arena, path, &file, &ignored) ||
+        !elf_read(&arena, file.bytes, &output, &ignored))
+        return true;
+    NotePlace note = stored_table_find_note(&output);
+    Piece origin = piece_of_memory((Bytes){(const uint8_t *)&note.origin, sizeof note.origin});
+    return !note.offset ||
+           piece_write(origin, file_open(&arena, path, O_WRONLY),
+                       note.offset + offsetof(TableNote, origin)) ||
+           fail(link->diag, "%s: cannot write: %m", path);
 }

@@ -103,7 +103,7 @@ static bool weld(Link *link, int *status) {
     return add_runtime(link, &run.before) &&
            add_object(link, link->head, "fatweld-head.o", &run.before) &&
            add_object(link, link->tail, "fatweld-tail.o", &run.after) &&
-           linker_run(link, &run, status);
+           linker_run(link, &run, status) && (*status != 0 || head_finish(link));
 }
 
 // If type info got past us, the GPU might be unable to read it. So link again, sharing nothing.

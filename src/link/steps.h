@@ -69,6 +69,8 @@ void activation_plan(Link *link);
 
 // head.c: writes the plan into the head and tail objects.
 void head_add_table(Link *link);
+// Completes the note in the output.
+bool head_finish(Link *link);
 // Gives a place in a unit a symbol, by which the table can point there.
 const char *head_name_place(Link *link, Unit *unit, const ElfSection *section, uint64_t offset);
 typedef struct {

@@ -2,6 +2,7 @@
 // rewritten and compiled for its GPU. The rewritten bitcode stays behind the cubin, for other GPUs:
 // libomptarget takes the first image that fits.
 #include "device/stage.h"
+#include "format/cubin.h"
 #include "retrofit/steps.h"
 
 static bool is_wanted(const Retrofit *retrofit, const Code *code) {
@@ -30,7 +31,7 @@ static bool recompile(Retrofit *retrofit, const Code *code, OffloadImage *cubin,
         return false;
     cubin->image_kind = OFFLOAD_IMAGE_OBJECT;
     bitcode->image = rewritten.code;
-    return read_u16(&(Reader){.bytes = cubin->image}, offsetof(Elf64_Ehdr, e_type)) == ET_EXEC ||
+    return cubin_is_loadable(cubin->image) ||
            fail(retrofit->diag,
                 "it uses names that it does not define; link the device runtime into it");
 }

@@ -1,15 +1,6 @@
 // The OpenMP images of a linked file, and the record through which libomptarget finds them.
+#include "elf/openmp_records.h"
 #include "retrofit/steps.h"
-
-// libomptarget's __tgt_device_image and __tgt_bin_desc, with pointers as addresses.
-typedef struct {
-    uint64_t start, end, entries, entries_end;
-} ImageRecord;
-
-typedef struct {
-    uint32_t image_count;
-    uint64_t images, entries, entries_end;
-} Registration;
 
 bool openmp_weld(Retrofit *retrofit) {
     const OffloadImages *images = &retrofit->openmp->images;
@@ -27,24 +18,6 @@ bool openmp_weld(Retrofit *retrofit) {
     }
     weld_openmp_cells(&retrofit->weld, &cells);
     return true;
-}
-
-// 0 unless one record lists all of the section's images.
-static uint64_t find_registration(const Retrofit *retrofit) {
-    const Linked *file = retrofit->file;
-    const ElfSection *section = retrofit->openmp->section;
-    Addresses starts =
-        linked_pointers_into(retrofit->arena, file, section->header.sh_addr, section->bytes.size);
-    vec_each (start, &starts) {
-        Addresses lists = linked_pointers_into(retrofit->arena, file, *start, 1);
-        vec_each (list, &lists) {
-            uint64_t registration = *list - offsetof(Registration, images);
-            if ((uint32_t)linked_word(file, registration) ==
-                retrofit->openmp->images.count - retrofit->fallback_count)
-                return registration;
-        }
-    }
-    return 0;
 }
 
 static bool images_move(const Retrofit *retrofit) {
@@ -67,16 +40,17 @@ bool openmp_add_lists(Retrofit *retrofit, const TableLayout *entries) {
     if (!entries->bytes.size && !images_move(retrofit))
         return true;
     const Linked *file = retrofit->file;
-    uint64_t registration = find_registration(retrofit);
-    uint64_t old = linked_target(file, registration + offsetof(Registration, entries));
+    uint64_t registration = openmp_find_registration(
+        file, retrofit->openmp->section, retrofit->openmp->images.count - retrofit->fallback_count);
+    uint64_t old = linked_target(file, registration + offsetof(OpenmpRegistration, entries));
     uint64_t old_size =
-        linked_target(file, registration + offsetof(Registration, entries_end)) - old;
+        linked_target(file, registration + offsetof(OpenmpRegistration, entries_end)) - old;
     Bytes old_entries = linked_bytes(file, old, old_size);
     if (!registration || old_entries.size != old_size)
         return fail(retrofit->diag, "its OpenMP images are not registered in one list, so none can "
                                     "be added to; link it through fatweld instead");
     uint32_t count = (uint32_t)retrofit->openmp->images.count;
-    Pieces lists = pieces_of(retrofit->arena, piece_of_zeros(count * sizeof(ImageRecord)));
+    Pieces lists = pieces_of(retrofit->arena, piece_of_zeros(count * sizeof(OpenmpImageRecord)));
     uint64_t first_entry = pieces_add(retrofit->arena, &lists, piece_of_memory(old_entries));
     pieces_add(retrofit->arena, &lists, piece_of_memory(buffer_bytes(&entries->bytes)));
     uint64_t images = editor_add_section(
@@ -85,14 +59,14 @@ bool openmp_add_lists(Retrofit *retrofit, const TableLayout *entries) {
     copy_pointers(retrofit, old, first_entry, old_size);
     places_set_pointers(retrofit, first_entry + old_size, entries);
 
-    editor_patch(retrofit->editor, registration + offsetof(Registration, image_count), &count,
+    editor_patch(retrofit->editor, registration + offsetof(OpenmpRegistration, image_count), &count,
                  sizeof count);
-    set(retrofit, registration + offsetof(Registration, images), images);
-    set(retrofit, registration + offsetof(Registration, entries), first_entry);
-    set(retrofit, registration + offsetof(Registration, entries_end), images + lists.size);
-    for (uint64_t record = images; record < first_entry; record += sizeof(ImageRecord)) {
-        set(retrofit, record + offsetof(ImageRecord, entries), first_entry);
-        set(retrofit, record + offsetof(ImageRecord, entries_end), images + lists.size);
+    set(retrofit, registration + offsetof(OpenmpRegistration, images), images);
+    set(retrofit, registration + offsetof(OpenmpRegistration, entries), first_entry);
+    set(retrofit, registration + offsetof(OpenmpRegistration, entries_end), images + lists.size);
+    for (uint64_t record = images; record < first_entry; record += sizeof(OpenmpImageRecord)) {
+        set(retrofit, record + offsetof(OpenmpImageRecord, entries), first_entry);
+        set(retrofit, record + offsetof(OpenmpImageRecord, entries_end), images + lists.size);
     }
     retrofit->image_records = images;
     return true;
@@ -123,9 +97,9 @@ void openmp_place(Retrofit *retrofit) {
         places_define(retrofit, retrofit->image_places.items[i], starts.items[i]);
         if (!retrofit->image_records)
             continue;
-        uint64_t record = retrofit->image_records + i * sizeof(ImageRecord);
-        set(retrofit, record + offsetof(ImageRecord, start), starts.items[i]);
-        set(retrofit, record + offsetof(ImageRecord, end),
+        uint64_t record = retrofit->image_records + i * sizeof(OpenmpImageRecord);
+        set(retrofit, record + offsetof(OpenmpImageRecord, start), starts.items[i]);
+        set(retrofit, record + offsetof(OpenmpImageRecord, end),
             starts.items[i] + retrofit->openmp->images.items[i].image.size);
     }
 }

@@ -136,4 +136,5 @@ void runtime_add_note(Retrofit *retrofit) {
                      pieces_of(retrofit->arena, piece_of_memory(buffer_bytes(&note))), 0});
     int32_t distance = (int32_t)(runtime_address(retrofit, TABLE_SYMBOL) - field);
     editor_patch(retrofit->editor, field, &distance, sizeof distance);
+    editor_patch(retrofit->editor, field + sizeof distance, &field, sizeof field);
 }

@@ -8,15 +8,19 @@
 #include <fatweld/activate.h>
 #pragma GCC visibility pop
 
-static const Table *table_in_notes(const char *notes, size_t size, size_t alignment) {
-    size_t mask = alignment == 8 ? 7 : 3;
+static const Table *table_in_notes(uintptr_t base, const Elf64_Phdr *segment) {
+    const char *notes = (const char *)(base + segment->p_vaddr);
+    size_t size = segment->p_memsz, mask = segment->p_align == 8 ? 7 : 3;
     for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
         const Elf64_Nhdr *header = (const Elf64_Nhdr *)(notes + at);
         size_t contents = (at + sizeof *header + header->n_namesz + mask) & ~mask;
-        if (header->n_type == TABLE_NOTE_TYPE && header->n_namesz >= sizeof TABLE_NOTE_NAME &&
+        if (header->n_type == TABLE_NOTE_TYPE && header->n_namesz >= sizeof(TableNote) &&
             memcmp(header + 1, TABLE_NOTE_NAME, sizeof TABLE_NOTE_NAME) == 0) {
             const TableNote *note = (const TableNote *)(header + 1);
-            return (const Table *)((const char *)&note->table_distance + note->table_distance);
+            const char *origin = note->origin
+                                     ? (const char *)(base + note->origin)
+                                     : (const char *)note + offsetof(TableNote, table_distance);
+            return (const Table *)(origin + note->table_distance);
         }
         at = (contents + header->n_descsz + mask) & ~mask;
     }
@@ -35,8 +39,7 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *data) {
         const Elf64_Phdr *header = &module->dlpi_phdr[i];
         if (header->p_type != PT_NOTE)
             continue;
-        search->found = table_in_notes((const char *)(module->dlpi_addr + header->p_vaddr),
-                                       header->p_memsz, header->p_align);
+        search->found = table_in_notes(module->dlpi_addr, header);
         if (search->found)
             return search->to_skip-- == 0;
     }

@@ -64,7 +64,7 @@ static uint64_t find_note(const ElfSection *section) {
         Elf64_Nhdr header;
         read_into(&notes, at, &header, sizeof header);
         uint64_t contents = align_up(at + sizeof header + header.n_namesz, alignment);
-        if (header.n_type == TABLE_NOTE_TYPE && header.n_namesz >= sizeof TABLE_NOTE_NAME &&
+        if (header.n_type == TABLE_NOTE_TYPE && header.n_namesz >= sizeof(TableNote) &&
             text_equal(read_string(&notes, at + sizeof header), TABLE_NOTE_NAME))
             return at + sizeof header;
         at = align_up(contents + header.n_descsz, alignment);
@@ -72,25 +72,30 @@ static uint64_t find_note(const ElfSection *section) {
     return 0;
 }
 
+NotePlace stored_table_find_note(const ElfFile *file) {
+    vec_each (section, &file->sections) {
+        uint64_t at = section->header.sh_type == SHT_NOTE ? find_note(section) : 0;
+        if (at)
+            return (NotePlace){section->header.sh_offset + at,
+                               section->header.sh_addr + at + offsetof(TableNote, table_distance)};
+    }
+    return (NotePlace){0};
+}
+
 bool stored_table_read(Arena *arena, const Linked *file, StoredTable *table, Diag *diag) {
     *table = (StoredTable){0};
-    vec_each (section, &file->elf.sections) {
-        uint64_t at = section->header.sh_type == SHT_NOTE ? find_note(section) : 0;
-        if (!at)
-            continue;
-        TableNote note;
-        read_into(&(Reader){.bytes = section->bytes}, at, &note, sizeof note);
-        table->version = note.version;
-        if (note.version > TABLE_VERSION)
-            return fail(diag, "a newer fatweld made it, in format %u; upgrade fatweld",
-                        note.version);
-        uint64_t address = section->header.sh_addr + at + offsetof(TableNote, table_distance) +
-                           (uint64_t)note.table_distance;
-        return (note.version && read_table(arena, file, address, table)) ||
-               fail(diag, "fatweld's table in it is damaged, or its note was moved; start again "
-                          "from the file as it was built");
-    }
-    return true;
+    NotePlace place = stored_table_find_note(&file->elf);
+    if (!place.offset)
+        return true;
+    TableNote note;
+    read_into(&(Reader){.bytes = file->elf.bytes}, place.offset, &note, sizeof note);
+    table->version = note.version;
+    if (note.version > TABLE_VERSION)
+        return fail(diag, "a newer fatweld made it, in format %u; upgrade fatweld", note.version);
+    uint64_t address = (note.origin ? note.origin : place.origin) + (uint64_t)note.table_distance;
+    return (note.version && read_table(arena, file, address, table)) ||
+           fail(diag,
+                "fatweld's table in it is damaged; start again from the file as it was built");
 }
 
 const StoredImage *stored_table_image(const StoredTable *table, uint64_t start) {

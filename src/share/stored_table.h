@@ -23,6 +23,12 @@ typedef struct {
     VEC(StoredModule) modules;
 } StoredTable;
 
+typedef struct {
+    uint64_t offset; // of the TableNote in the file; 0 if there is none
+    uint64_t origin; // what that field should hold, if the note has not moved
+} NotePlace;
+
+NotePlace stored_table_find_note(const ElfFile *file);
 bool stored_table_read(Arena *arena, const Linked *file, StoredTable *table, Diag *diag);
 
 // Null if the image at this address is not bound.

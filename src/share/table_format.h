@@ -18,10 +18,13 @@ enum {
 
 // An ELF note, by which tools and other modules find the table. All of it is the note's name:
 // eu-elflint faults a note from an owner that it does not know, unless it has no descriptor.
-typedef struct {
+typedef struct __attribute__((packed, aligned(4))) {
     char owner[sizeof TABLE_NOTE_NAME];
     uint32_t version;
     int32_t table_distance; // from this field
+    // That field's address, written once it is known, because ELF editors move notes. If it is 0,
+    // the note is taken to be where it was linked.
+    uint64_t origin;
     uint32_t terminator;
 } TableNote;
 

@@ -117,6 +117,11 @@ typedef struct {
 } Module;
 
 int cuModuleLoadDataEx(Module **result, const char *image) {
+    if (memcmp(image, ELFMAG, SELFMAG) != 0) {
+        record("load-fatbin");
+        *result = NULL;
+        return setting("STANDIN_LOAD_ERROR", CUDA_OK);
+    }
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)image;
     const Elf64_Shdr *sections = (const Elf64_Shdr *)(image + header->e_shoff), *table = sections;
     // NVIDIA's tools write the program headers last.

@@ -7,6 +7,10 @@
 
 #define ATTRIBUTE "nvvm.grid_constant"
 
+bool grid_constant_is_annotated(LLVMValueRef kernel, unsigned number) {
+    return LLVMGetStringAttributeAtIndex(kernel, number, ATTRIBUTE, strlen(ATTRIBUTE)) != NULL;
+}
+
 static void annotate(Worker *worker, LLVMValueRef kernel, unsigned number) {
     LLVMAddAttributeAtIndex(
         kernel, number,
@@ -47,8 +51,7 @@ static void infer_for_kernel(Worker *worker, LLVMValueRef kernel) {
     SCOPED_ARENA(arena);
     const Fate *fates = NULL;
     for (unsigned number = 1; number <= LLVMCountParams(kernel); number++) {
-        if (!points_to_is_by_value(kernel, number) ||
-            LLVMGetStringAttributeAtIndex(kernel, number, ATTRIBUTE, strlen(ATTRIBUTE)))
+        if (!points_to_is_by_value(kernel, number) || grid_constant_is_annotated(kernel, number))
             continue;
         fates = fates ? fates : points_to_follow(&arena, worker->module, kernel);
         Fate fate = fates[number - 1];

@@ -85,8 +85,10 @@ static bool run(Worker *worker, const char *request_path) {
     Request *request = arena_new(worker->arena, Request);
     if (!read_request(worker, request_path, request) || !load_units(worker))
         return false;
-    Bytes code;
-    if (!rewrite(worker) || !target_emit(worker, &code))
+    Bytes code = {0};
+    if (worker->job.scope == STAGE_SURVEY)
+        survey_module(worker);
+    else if (!rewrite(worker) || !target_emit(worker, &code))
         return fail_in(worker->diag, worker->name);
     return file_write(request->output_path, code, worker->diag);
 }

@@ -1,5 +1,6 @@
 // Puts each !mmra annotation in one form: tags sorted, none twice, one tag bare, none at all gone.
 // A tag is a pair of strings, prefix and suffix; a list is a node of tags.
+#include "device/protocol.h"
 #include "device/worker/worker.h"
 
 #include <string.h>
@@ -20,14 +21,20 @@ static int compare_tags(const void *left, const void *right) {
 }
 
 // The verifier has checked the shape.
-static LLVMValueRef tidy(Worker *worker, LLVMValueRef node) {
-    unsigned count = ir_operand_count(node);
-    if (count && LLVMIsAMDString(LLVMGetOperand(node, 0)))
-        return node;
-    SCOPED_ARENA(arena);
+static Values tags_of(Arena *arena, LLVMValueRef node) {
     Values tags = {0};
-    for (unsigned i = 0; i < count; i++)
-        vec_push(&arena, &tags, LLVMGetOperand(node, i));
+    unsigned count = node ? ir_operand_count(node) : 0;
+    if (count && LLVMIsAMDString(LLVMGetOperand(node, 0)))
+        vec_push(arena, &tags, node);
+    else
+        for (unsigned i = 0; i < count; i++)
+            vec_push(arena, &tags, LLVMGetOperand(node, i));
+    return tags;
+}
+
+static LLVMValueRef tidy(Worker *worker, LLVMValueRef node) {
+    SCOPED_ARENA(arena);
+    Values tags = tags_of(&arena, node);
     vec_sort(&tags, compare_tags);
     VEC(LLVMMetadataRef) distinct = {0};
     vec_each (tag, &tags)
@@ -47,4 +54,20 @@ void mmra_tidy(Worker *worker) {
             if (node)
                 LLVMSetMetadata(instruction, kind, tidy(worker, node));
         }
+}
+
+void mmra_report(Worker *worker) {
+    Arena *arena = worker->arena;
+    unsigned kind = LLVMGetMDKindIDInContext(worker->context, "mmra", strlen("mmra"));
+    Strings names = {0};
+    each_function (function, worker->module)
+        each_instruction (instruction, function) {
+            Values tags = tags_of(arena, LLVMGetMetadata(instruction, kind));
+            vec_each (tag, &tags)
+                strings_add_new(arena, &names,
+                                arena_printf(arena, "%s:%s", tag_part(arena, *tag, 0),
+                                             tag_part(arena, *tag, 1)));
+        }
+    vec_each (name, &names)
+        report(REPORT_MMRA_TAG, *name);
 }

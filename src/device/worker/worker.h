@@ -57,6 +57,7 @@ void managed_report(Worker *worker);
 
 // grid_constant.c
 bool grid_constant_apply_requests(Worker *worker);
+bool grid_constant_is_annotated(LLVMValueRef kernel, unsigned number);
 void grid_constant_infer(Worker *worker);
 
 // calls.c. The procedures are found before optimisation can drop their tables.
@@ -73,6 +74,10 @@ bool slots_apply(Worker *worker);
 
 // mmra.c
 void mmra_tidy(Worker *worker);
+void mmra_report(Worker *worker);
+
+// survey.c
+void survey_module(Worker *worker);
 
 // cycles.c: one before PTX is written, the other on its text.
 void cycles_cut(Worker *worker);

@@ -1,0 +1,123 @@
+#include "device/loading.h"
+
+#include "format/cubin.h"
+
+enum {
+    FIRST_BLACKWELL = 100,
+    // Cubins took this ELF ABI for Blackwell in CUDA 12.8, and for every GPU in CUDA 13.
+    NEW_CUBIN_ABI = 8,
+};
+
+bool cuda_version_parse(const char *text, CudaVersion *version, Diag *diag) {
+    SCOPED_ARENA(arena);
+    Strings parts = strings_split(&arena, text, ". ");
+    unsigned numbers[3] = {0};
+    bool is_valid = parts.count && parts.count <= COUNT_OF(numbers);
+    for (size_t i = 0; is_valid && i < parts.count; i++)
+        is_valid =
+            text_to_unsigned(parts.items[i], &numbers[i]) && (i == 2 || numbers[i] < CUDA_MAJOR);
+    *version = numbers[0] * CUDA_MAJOR + numbers[1];
+    return (is_valid && numbers[0]) ||
+           fail(diag,
+                "--driver takes the CUDA version that nvidia-smi shows, such as 12.2, not '%s'",
+                text);
+}
+
+const char *cuda_version_name(Arena *arena, CudaVersion version) {
+    return arena_printf(arena, "%u.%u", version / CUDA_MAJOR, version % CUDA_MAJOR);
+}
+
+static int compare_archs(const void *left, const void *right) {
+    const Arch *a = left, *b = right;
+    return a->sm != b->sm ? ORDER(a->sm, b->sm) : ORDER(a->suffix, b->suffix);
+}
+
+void archs_add(Arena *arena, Archs *archs, Arch arch) {
+    vec_each (known, archs)
+        if (arch_equal(*known, arch))
+            return;
+    vec_push(arena, archs, arch);
+    vec_sort(archs, compare_archs);
+}
+
+bool archs_parse(Arena *arena, const char *list, Archs *archs, Diag *diag) {
+    Strings names = strings_split(arena, list, ",; \t\r\n");
+    vec_each (name, &names) {
+        Arch arch;
+        if (!arch_parse(*name, &arch))
+            return fail(diag, "'%s' is not a GPU; write a list such as sm_80,sm_90", *name);
+        archs_add(arena, archs, arch);
+    }
+    return names.count || fail(diag, "the list of GPUs is empty; write one such as sm_80,sm_90");
+}
+
+bool gpus_parse(Arena *arena, const char *list, Archs *gpus, Diag *diag) {
+    Archs archs = {0};
+    if (!archs_parse(arena, list, &archs, diag))
+        return false;
+    vec_each (arch, &archs)
+        archs_add(arena, gpus, (Arch){.sm = arch->sm});
+    return true;
+}
+
+// Since PTX 7.0 both numbers have advanced together, but for one release.
+static CudaVersion first_release_with_ptx(unsigned major, unsigned minor) {
+    if (major < 7)
+        return major == 6 && minor >= 3 ? 10 * CUDA_MAJOR + minor - 3 : 9 * CUDA_MAJOR;
+    return (major + 4) * CUDA_MAJOR + minor + (major == 8 && minor >= 6);
+}
+
+CudaVersion gpu_oldest_driver(unsigned sm) {
+    unsigned ptx = arch_oldest_ptx((Arch){.sm = sm});
+    return ptx ? first_release_with_ptx(ptx / 10, ptx % 10) : 0;
+}
+
+static bool fits(const Code *code, unsigned sm) {
+    bool stays_in_family = code->kind == CODE_CUBIN || code->arch.suffix == 'f';
+    if (!code->arch.sm ||
+        (code->kind != CODE_CUBIN && code->kind != CODE_PTX && code->kind != CODE_BITCODE))
+        return false;
+    if (code->arch.suffix == 'a')
+        return code->arch.sm == sm;
+    return code->arch.sm <= sm && (!stays_in_family || code->arch.sm / 10 == sm / 10);
+}
+
+static unsigned rank(const Code *code) {
+    return code->arch.sm + (code->kind == CODE_CUBIN ? 1U << 16 : 0);
+}
+
+const Code *loading_choose(const Container *container, unsigned sm) {
+    const Code *chosen = NULL;
+    // libomptarget, unlike the driver, takes the first that fits.
+    vec_each (code, &container->codes)
+        if (fits(code, sm) && (!chosen || (!container->is_offload && rank(code) > rank(chosen))))
+            chosen = code;
+    return chosen;
+}
+
+bool loading_ties(const Code *code, const Code *chosen, unsigned sm) {
+    return fits(code, sm) && rank(code) == rank(chosen);
+}
+
+// A cubin runs on every driver of its toolkit's major release.
+static CudaVersion need_of_cubin(const Code *code, Bytes decoded) {
+    unsigned abi = code->entry ? code->entry->header.code_minor
+                               : read_u8(&(Reader){.bytes = code->stored}, EI_ABIVERSION);
+    CudaVersion by_abi = abi < NEW_CUBIN_ABI ? 0 : code->arch.sm < FIRST_BLACKWELL ? 1300 : 1208;
+    CudaVersion by_toolkit = cubin_origin(decoded).toolkit_major * CUDA_MAJOR;
+    return by_abi > by_toolkit ? by_abi : by_toolkit;
+}
+
+DriverNeed loading_need(const Code *code, Bytes decoded) {
+    DriverNeed need = {.for_codec = code->codec == CODEC_ZSTD ? CUDA_WITH_ZSTD : 0};
+    if (code->kind == CODE_CUBIN)
+        need.for_code = need_of_cubin(code, decoded);
+    else if (code->kind == CODE_PTX && code->entry)
+        need.for_code =
+            first_release_with_ptx(code->entry->header.code_major, code->entry->header.code_minor);
+    return need;
+}
+
+CudaVersion driver_need_total(DriverNeed need) {
+    return need.for_code > need.for_codec ? need.for_code : need.for_codec;
+}

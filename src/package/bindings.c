@@ -1,0 +1,35 @@
+#include "package/steps.h"
+#include "share/table_format.h"
+
+Addresses bindings_words(const Packaging *packaging) {
+    Addresses words = {0};
+    vec_each (image, &packaging->table.images)
+        vec_push(packaging->arena, &words, image->record + offsetof(TableImage, start));
+    vec_each (module, &packaging->table.modules)
+        vec_push(packaging->arena, &words,
+                 module->record + offsetof(TableModule, owners_container));
+    addresses_sort(&words);
+    return words;
+}
+
+static void follow_image(Editor *editor, const StoredImage *image, Move container,
+                         const Move *move) {
+    editor_set_pointer(editor, image->record + offsetof(TableImage, start),
+                       (Pointer){.offset = move ? move->address : container.address});
+    if (move)
+        return;
+    const uint64_t zero = 0;
+    editor_patch(editor, image->record + offsetof(TableImage, size), &zero, sizeof zero);
+    editor_patch(editor, image->record + offsetof(TableImage, edits.count), &zero, sizeof zero);
+}
+
+void bindings_follow(Packaging *packaging, Move container, const Moves *bound) {
+    vec_each (image, &packaging->table.images)
+        if (image->start - container.old_address < container.old_size)
+            follow_image(packaging->editor, image, container, moves_find(bound, image->start));
+    vec_each (module, &packaging->table.modules)
+        if (module->owners_container == container.old_address)
+            editor_set_pointer(packaging->editor,
+                               module->record + offsetof(TableModule, owners_container),
+                               (Pointer){.offset = container.address});
+}
