@@ -21,13 +21,14 @@ WORKER_OBJECTS := $(call objects,src/device/worker)
 UNIT_TEST_OBJECTS := $(call objects,tests/unit)
 
 LIBRARY := $(BUILD)/obj/libfatweld.a
+LINKER_SCRIPTS := $(addprefix $(BUILD)/share/fatweld/,$(wildcard ldscripts/*.ld))
 LINKER_NAMES := $(addprefix $(BUILD)/libexec/fatweld/ld/,ld ld.bfd ld.gold ld.lld ld.mold ld.fatweld)
 
-.PHONY: all deps demo test test-corpus test-programs bench lint format gpu-bundle clean
+.PHONY: all deps demo test test-full test-programs bench lint format gpu-bundle clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/bin/fatweld $(BUILD)/bin/ld.fatweld $(LINKER_NAMES) \
-     $(BUILD)/libexec/fatweld/fatweld-llvm runtime
+     $(BUILD)/libexec/fatweld/fatweld-llvm runtime $(LINKER_SCRIPTS)
 
 $(BUILD)/obj/%.o: %.c GNUmakefile | $(LLVM_DIR)/include/llvm-c
 	@mkdir -p $(@D)
@@ -53,6 +54,9 @@ $(BUILD)/bin/ld.fatweld $(LINKER_NAMES): | $(BUILD)/bin/fatweld
 	@mkdir -p $(@D)
 	ln -sfr $(BUILD)/bin/fatweld $@
 
+$(BUILD)/share/fatweld/%: %
+	install -D -m 644 $< $@
+
 $(BUILD)/tests/unit: $(UNIT_TEST_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
@@ -74,9 +78,9 @@ test: deps
 	@+$(BUILD_QUIETLY) test-programs
 	@tests/run $(TESTS)
 
-test-corpus: export CORPUS := all
-test-corpus: override TESTS := corpus
-test-corpus: test
+# With the cases that take too long for CI.
+test-full: export FULL := 1
+test-full: test
 
 # BENCH names some of the files in tools/bench, such as BENCH=package.
 bench: deps

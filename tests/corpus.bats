@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
-# The CUDA toolkit's own libraries: two of them, or with CORPUS=all every one.
+# The CUDA toolkit's own libraries: two of them, or under `make test-full` every one.
 load helpers
 
 libraries() {
-    if [[ ${CORPUS:-} == all ]]; then
+    if [[ -n ${FULL:-} ]]; then
         find -H "$CUDA_DIR/lib64" -maxdepth 1 -name 'lib*' \( -name '*.so*' -o -name '*.a' \) -exec realpath {} + | sort -u
     else
         realpath "$CUDA_DIR"/lib64/lib{curand.so.10,cufftw.so.12}

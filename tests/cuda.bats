@@ -268,7 +268,7 @@ UNLOAD='unregister-pages unregister-fatbin'
     sed -E '/^__device__/,/^}/{/^__device__/!d; s/ \{$/;/}' "$FIXTURES/views.cu" >kernels.cu
     clang_cuda -O2 --offload-arch=sm_90 readers.cu kernels.cu
     silently weld -shared kernels.o readers.o
-    same "$(cuobjdump -res-usage a.out | grep -oE 'STACK:[0-9]+' | awk -F: '$2 < 64' | wc -l)" 2
+    same "$(resources_of a.out | awk '$3 < 64' | wc -l)" 2
 }
 
 @test "templates, lambdas, virtual calls and the driver's functions link, also with debug information" {

@@ -6,8 +6,13 @@ bats_require_minimum_version 1.5.0
 
 export LINKERS='bfd gold lld mold' OMP_TARGET_OFFLOAD=mandatory
 unset "${!FATWELD_@}"
+export FATWELD_CACHE_DIR=
 
 setup() {
+    enter_test_folder
+}
+
+enter_test_folder() {
     cd "$BATS_TEST_TMPDIR" || return
     mkdir tmp
     export TMPDIR=$PWD/tmp

@@ -61,3 +61,13 @@ clang_cuda() {
 nvcc_with_descriptor() {
     nvcc -Xcompiler -fPIC -DDEVICE_HAS_COPY -c "$@"
 }
+
+# Each kernel's name, registers and stack, as cuobjdump gives them.
+resources_of() {
+    cuobjdump -res-usage "$1" 2>&1 | awk -F '[ :]+' '$2 == "Function" { name = $3 } $2 == "REG" && $3 { print name, $3, $5 }' | sort
+}
+
+# The kernels of the first file that take more of either than in the second.
+worse_kernels() {
+    join <(resources_of "$1") <(resources_of "$2") | awk '$2 > $4 || $3 > $5'
+}

@@ -124,23 +124,23 @@ is_arranged() {
 
 @test "the output has a note with the table's version" {
     arrange "$OBJECTS/type_is.o"
-    contains "$(readelf -nW a.out | grep ' fatweld')" "description data: 01 00 00 00"
+    contains "$(readelf -nW a.out)" fatweld
+    same "$(od -An -tu4 -j $(($(section_field a.out .note.fatweld offset) + 20)) -N 4 a.out | xargs)" 1
 }
 
 @test "type info that gets past the wrapper is found, and nothing is shared" {
     needs flang
-    echo "INPUT($OBJECTS/dispatch.o)" >script.ld
-    flang -fPIC -c "$FIXTURES/shapes.f90"
-    run -0 arrange -shared script.ld shapes.o
+    echo "SECTIONS { .mine : { *(__nv_type_info) } } INSERT AFTER .data" >script.ld
+    run -0 arrange -shared -Wl,-T,script.ld "$OBJECTS/dispatch.o"
     [[ $output == *"a.out: no types are shared with the device: _Q"*" ended up in ."* ]]
     lacks "$(readelf -SW a.out)" __nv_type_info
 }
 
 @test "type info that cannot be moved is named, and the program still links" {
-    needs flang ld.lld
+    needs flang ld.gold
     flang -flto -c "$CASES/type_is.f90" -o lto.o
-    FATWELD_LD=lld run -0 arrange lto.o
-    contains "$output" "lto.o holds type info as bitcode; compile it without -flto"
+    FATWELD_LD=gold run -0 arrange -flto lto.o
+    contains "$output" "lto.o holds type info as bitcode, which only bfd and lld can gather"
     same "$(./a.out)" "$(right_answer type_is)"
     flang -mllvm -skip-external-rtti-definition -c "$CASES/type_is.f90" -o merged.o
     run -0 arrange merged.o
@@ -194,7 +194,7 @@ is_arranged() {
 @test "a copy of the build's tree works from another place" {
     needs flang
     mkdir "moved here"
-    cp -a "$BUILD"/{bin,lib,libexec} "moved here"
+    cp -a "$BUILD"/{bin,lib,libexec,share} "moved here"
     same "$("moved here/bin/fatweld" --print-ld-dir)" "$PWD/moved here/libexec/fatweld/ld"
     gcc -B"$PWD/moved here/libexec/fatweld/ld" -shared "$OBJECTS/type_is.o" -Wl,--fatweld-share-types=all
     is_arranged a.out

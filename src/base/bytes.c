@@ -18,16 +18,25 @@ bool bytes_equal(Bytes bytes, const char *text) {
     return bytes.size == strlen(text) && bytes_start_with(bytes, text);
 }
 
+// Links search megabytes of names for short words, for which this is several times faster than
+// memmem. It tries 16 places at once, by their first and last bytes.
 const uint8_t *bytes_find(Bytes bytes, const void *wanted, size_t size) {
-    // For short needles, memchr is several times faster than memmem.
-    for (size_t at = 0; at + size <= bytes.size; at++) {
-        const uint8_t *first =
-            memchr(bytes.data + at, *(const uint8_t *)wanted, bytes.size - at - size + 1);
-        if (!first || memcmp(first, wanted, size) == 0)
-            return first;
-        at = (size_t)(first - bytes.data);
+    typedef uint8_t Lanes __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t Halves __attribute__((vector_size(16)));
+    const uint8_t *word = wanted;
+    size_t at = 0;
+    for (; size && at + sizeof(Lanes) + size <= bytes.size; at += sizeof(Lanes)) {
+        const uint8_t *place = bytes.data + at;
+        Halves hits = (Halves)((*(const Lanes *)place == word[0]) &
+                               (*(const Lanes *)(place + size - 1) == word[size - 1]));
+        for (size_t half = 0; half < 2 && (hits[0] | hits[1]); half++)
+            for (uint64_t bits = hits[half] & 0x0101010101010101U; bits; bits &= bits - 1) {
+                const uint8_t *candidate = place + 8 * half + __builtin_ctzll(bits) / 8;
+                if (memcmp(candidate, word, size) == 0)
+                    return candidate;
+            }
     }
-    return NULL;
+    return bytes.size ? memmem(bytes.data + at, bytes.size - at, word, size) : NULL;
 }
 
 bool bytes_contain(Bytes bytes, const char *text) {

@@ -15,7 +15,7 @@ typedef struct {
 Bytes bytes_of_string(const char *text);
 bool bytes_start_with(Bytes bytes, const char *prefix);
 bool bytes_equal(Bytes bytes, const char *text);
-// Null if it is not there. This is fastest if its first byte is rare.
+// Null if it is not there.
 const uint8_t *bytes_find(Bytes bytes, const void *wanted, size_t size);
 bool bytes_contain(Bytes bytes, const char *text);
 bool bytes_all_zero(Bytes bytes);

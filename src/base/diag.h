@@ -10,7 +10,8 @@
 typedef enum {
     DIAG_NOTE,
     DIAG_WARNING,
-    DIAG_RELAYED, // a child program's own words, to be shown as they are
+    DIAG_RELAYED,        // a child program's own words, to be shown as they are
+    DIAG_RELAYED_OUTPUT, // the same, from its standard output
 } DiagLevel;
 
 typedef struct Diag Diag;

@@ -1,5 +1,8 @@
 #include "base/file.h"
 
+#include "base/text.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,7 +15,7 @@ static void unmap(void *memory) {
     munmap((void *)mapping->data, mapping->size);
 }
 
-static bool read_stream(Arena *arena, int fd, Bytes *bytes) {
+bool file_read_stream(Arena *arena, int fd, Bytes *bytes) {
     Buffer contents = {.arena = arena};
     char chunk[1 << 16];
     ssize_t count;
@@ -27,7 +30,7 @@ static bool read_open_file(Arena *arena, int fd, Bytes *bytes) {
     if (fstat(fd, &status) != 0)
         return false;
     if (!S_ISREG(status.st_mode) || status.st_size == 0)
-        return read_stream(arena, fd, bytes);
+        return file_read_stream(arena, fd, bytes);
     const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED)
         return false;
@@ -114,8 +117,12 @@ bool folder_make(const char *path) {
     for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));)
         (void)mkdir(arena_strndup(&arena, path, (size_t)(slash - path)),
                     ACCESSPERMS); // a failure shows below
+    return mkdir(path, ACCESSPERMS) == 0 || (errno == EEXIST && folder_exists(path));
+}
+
+bool folder_exists(const char *path) {
     struct stat status;
-    return mkdir(path, ACCESSPERMS) == 0 || (stat(path, &status) == 0 && S_ISDIR(status.st_mode));
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 bool file_is_regular(const char *path) {
@@ -132,4 +139,20 @@ bool file_same(const char *left, const char *right) {
 const char *path_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+bool path_lies_in(const char *path, const char *folder) {
+    SCOPED_ARENA(arena);
+    char *outer = realpath(folder, NULL), *inner = NULL;
+    for (char *existing = arena_printf(&arena, "%s%s", *path == '/' ? "" : "./", path),
+              *slash = existing;
+         slash && !inner;) {
+        inner = realpath(existing, NULL);
+        slash = strrchr(existing, '/');
+        *(slash ? slash : existing) = 0;
+    }
+    const char *rest = outer && inner ? text_after(inner, outer) : NULL;
+    bool is_inside = rest && (!*rest || *rest == '/');
+    free(outer), free(inner);
+    return is_inside;
 }

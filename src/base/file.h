@@ -31,12 +31,16 @@ bool file_read(Arena *arena, const char *path, Bytes *bytes, Diag *diag);
 // For files in a scratch folder.
 bool file_write(const char *path, Bytes bytes, Diag *diag);
 
-// Sets errno.
+// These two set errno.
+bool file_read_stream(Arena *arena, int fd, Bytes *bytes);
 bool file_write_stream(FILE *stream, Bytes bytes);
 
 // Makes it and its parents, unless it is there. Sets errno.
 bool folder_make(const char *path);
+bool folder_exists(const char *path);
 
 bool file_is_regular(const char *path);
 bool file_same(const char *left, const char *right);
 const char *path_base_name(const char *path);
+// With links followed. The path need not exist yet.
+bool path_lies_in(const char *path, const char *folder);

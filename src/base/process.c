@@ -1,11 +1,14 @@
 #include "base/process.h"
 
 #include "base/file.h"
+#include "base/jobserver.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,8 +18,12 @@ sigset_t process_ending_signals(void) {
     static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ};
     sigset_t signals;
     sigemptyset(&signals);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&signals, numbers[i]);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 &&
+            action.sa_handler != SIG_IGN) // as under nohup
+            sigaddset(&signals, numbers[i]);
+    }
     return signals;
 }
 
@@ -66,36 +73,89 @@ static int spawn(const Command *command, pid_t *child) {
     return error;
 }
 
-static int wait_for(pid_t child, const sigset_t *signals) {
-    int status = 0, received = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        int number = sigwaitinfo(signals, NULL);
-        if (number > 0 && number != SIGCHLD) {
-            kill(child, number);
-            received = number;
-        }
-    }
-    if (received)
-        (void)raise(received); // pending until the last scratch folder is gone
-    return WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
+typedef struct {
+    const Command *commands;
+    size_t count, started, running;
+    int *statuses;
+    pid_t *children; // 0 where none is running
+    Jobserver *jobserver;
+    int error;    // an errno value, from the command that could not be started
+    int received; // a signal that would have ended us
+} Pool;
+
+static bool has_more_to_start(const Pool *pool) {
+    return pool->started < pool->count && !pool->error && !pool->received;
 }
 
-bool process_run(const Command *command, int *status, Diag *diag) {
-    // Where our parent ignores SIGCHLD, the kernel would discard the child's status.
+static void start_what_may_run(Pool *pool) {
+    while (has_more_to_start(pool) && jobserver_take(pool->jobserver)) {
+        pool->error = spawn(&pool->commands[pool->started], &pool->children[pool->started]);
+        if (pool->error) {
+            jobserver_give_back(pool->jobserver);
+            return;
+        }
+        pool->started++, pool->running++;
+    }
+}
+
+static void take_signal(Pool *pool, int number) {
+    pool->received = number == SIGCHLD ? pool->received : number;
+    for (size_t i = 0; i < pool->started; i++) {
+        int status;
+        if (pool->children[i] && number != SIGCHLD)
+            kill(pool->children[i], number);
+        if (!pool->children[i] || waitpid(pool->children[i], &status, WNOHANG) == 0)
+            continue;
+        pool->statuses[i] =
+            WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
+        pool->children[i] = 0;
+        pool->running--;
+        jobserver_give_back(pool->jobserver);
+    }
+}
+
+static void run_pool(Pool *pool, int signals) {
+    for (start_what_may_run(pool); pool->running; start_what_may_run(pool)) {
+        struct pollfd events[] = {
+            {.fd = signals, .events = POLLIN},
+            {.fd = has_more_to_start(pool) ? jobserver_descriptor(pool->jobserver) : -1,
+             .events = POLLIN}};
+        struct signalfd_siginfo signal;
+        // In a program with threads, another may take SIGCHLD. So we also look now and then.
+        poll(events, COUNT_OF(events), 100);
+        take_signal(pool,
+                    read(signals, &signal, sizeof signal) > 0 ? (int)signal.ssi_signo : SIGCHLD);
+    }
+}
+
+bool process_run_all(const Command *commands, size_t count, int *statuses, Diag *diag) {
+    SCOPED_ARENA(arena);
+    // Where our parent ignores SIGCHLD, the kernel would discard the children's statuses.
     struct sigaction by_default = {.sa_handler = SIG_DFL}, outer_action;
     sigaction(SIGCHLD, &by_default, &outer_action);
     sigset_t signals = process_ending_signals(), outer_mask;
     sigaddset(&signals, SIGCHLD);
     sigprocmask(SIG_BLOCK, &signals, &outer_mask);
 
-    pid_t child;
-    int error = spawn(command, &child);
-    if (!error)
-        *status = wait_for(child, &signals);
+    Pool pool = {commands, count, .statuses = statuses,
+                 .children = arena_array(&arena, pid_t, count),
+                 .jobserver = jobserver_open(&arena)};
+    int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    run_pool(&pool, fd);
+    close(fd);
+    if (pool.received)
+        (void)raise(pool.received); // pending until the last scratch folder is gone
 
     sigprocmask(SIG_SETMASK, &outer_mask, NULL);
     sigaction(SIGCHLD, &outer_action, NULL);
-    return !error || fail(diag, "%s: cannot run: %s", command->args.items[0], strerror(error));
+    if (pool.error)
+        return fail(diag, "%s: cannot run: %s", commands[pool.started].args.items[0],
+                    strerror(pool.error));
+    return pool.started == count || fail(diag, "interrupted");
+}
+
+bool process_run(const Command *command, int *status, Diag *diag) {
+    return process_run_all(command, 1, status, diag);
 }
 
 bool process_exec(const Strings *args, Diag *diag) {

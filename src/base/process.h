@@ -22,6 +22,9 @@ enum {
 // A signal that would end us goes to the child first.
 bool process_run(const Command *command, int *status, Diag *diag);
 
+// The same for several, in order, with as many at once as base/jobserver.h allows.
+bool process_run_all(const Command *commands, size_t count, int *statuses, Diag *diag);
+
 // Replaces this process. Returns only on failure.
 bool process_exec(const Strings *args, Diag *diag);
 

@@ -1,5 +1,6 @@
 #include "base/scratch.h"
 
+#include "base/map.h"
 #include "base/process.h"
 
 #include <errno.h>
@@ -11,7 +12,8 @@
 struct Scratch {
     Arena *arena;
     const char *folder;
-    unsigned paths_made;
+    Map uses; // of each base name
+    unsigned folders_made;
     sigset_t outer_signal_mask;
 };
 
@@ -51,21 +53,26 @@ Scratch *scratch_create(Arena *arena, Diag *diag) {
 bool scratch_may_go_on(Diag *diag) {
     sigset_t ending = process_ending_signals(), pending;
     sigpending(&pending);
-    for (int number = 1; number < SIGRTMIN; number++) {
-        struct sigaction action;
-        if (sigismember(&ending, number) && sigismember(&pending, number) &&
-            sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            return fail(diag, "interrupted");
-    }
-    return true;
+    sigandset(&pending, &pending, &ending);
+    return sigisemptyset(&pending) || fail(diag, "interrupted");
 }
 
 const char *scratch_folder(const Scratch *scratch) {
     return scratch->folder;
 }
 
+// A name's first use goes into the first folder, its second into the second, and so on.
 const char *scratch_path(Scratch *scratch, const char *base_name) {
-    char *folder = arena_printf(scratch->arena, "%s/%u", scratch->folder, scratch->paths_made++);
-    (void)mkdir(folder, 0700); // a failure shows when the file is written
+    unsigned *uses = map_get(&scratch->uses, base_name);
+    if (!uses) {
+        uses = arena_new(scratch->arena, unsigned);
+        map_put(scratch->arena, &scratch->uses, arena_printf(scratch->arena, "%s", base_name),
+                uses);
+    }
+    char *folder = arena_printf(scratch->arena, "%s/%u", scratch->folder, *uses);
+    if ((*uses)++ == scratch->folders_made) {
+        (void)mkdir(folder, 0700); // a failure shows when the file is written
+        scratch->folders_made++;
+    }
     return arena_printf(scratch->arena, "%s/%s", folder, base_name);
 }

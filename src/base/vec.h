@@ -19,6 +19,10 @@
          vec_make_room(arena, (vec)->items, (vec)->count, &(vec)->capacity, sizeof *(vec)->items), \
      (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
 
+// For an empty one whose size is known.
+#define vec_reserve(arena, vec, size)                                                              \
+    ((vec)->items = arena_alloc(arena, ((vec)->capacity = (size)) * sizeof *(vec)->items))
+
 // Visits a pointer to each item.
 #define vec_each(item, vec)                                                                        \
     for (__typeof__(*(vec)->items) *item = (vec)->count ? (vec)->items : NULL; item;               \

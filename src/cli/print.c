@@ -30,8 +30,8 @@ static void print_line(const char *level, const char *message) {
 void print_diagnostic(Diag *diag, DiagLevel level, const char *message) {
     // Work that is repeated for each GPU says the same things again.
     Map *said = diag->listener_data;
-    if (level == DIAG_RELAYED)
-        (void)fputs(message, stderr);
+    if (level == DIAG_RELAYED || level == DIAG_RELAYED_OUTPUT)
+        (void)fputs(message, level == DIAG_RELAYED ? stderr : stdout);
     else if (!map_get(said, message))
         print_line(level == DIAG_NOTE ? "note" : "warning", message);
     map_put(diag->arena, said, message, message);

@@ -8,11 +8,29 @@
 
 #include <string.h>
 
+static const char *toolkit_folder(void) {
+    const char *toolkit = getenv("CUDA_PATH");
+    return toolkit ? toolkit : "/usr/local/cuda";
+}
+
 Assembler assembler_find(Arena *arena, Scratch *scratch) {
     Strings folders = process_path_folders(arena);
-    const char *toolkit = getenv("CUDA_PATH");
-    vec_push(arena, &folders, arena_printf(arena, "%s/bin", toolkit ? toolkit : "/usr/local/cuda"));
+    vec_push(arena, &folders, arena_printf(arena, "%s/bin", toolkit_folder()));
     return (Assembler){arena, scratch, process_find(arena, "ptxas", &folders)};
+}
+
+const char *assembler_find_libdevice(const Assembler *assembler) {
+    const char *ptxas = assembler->ptxas ? assembler->ptxas : "";
+    const char *toolkits[] = {
+        arena_printf(assembler->arena, "%.*s..", (int)(path_base_name(ptxas) - ptxas), ptxas),
+        toolkit_folder()};
+    for (size_t i = !assembler->ptxas; i < COUNT_OF(toolkits); i++) {
+        const char *path =
+            arena_printf(assembler->arena, "%s/nvvm/libdevice/libdevice.10.bc", toolkits[i]);
+        if (file_is_regular(path))
+            return path;
+    }
+    return NULL;
 }
 
 static bool has_undefined_names(Arena *arena, const Ptx *ptx) {
@@ -29,60 +47,71 @@ static bool has_undefined_names(Arena *arena, const Ptx *ptx) {
     return false;
 }
 
-static bool explain_failure(Arena *arena, const Ptx *ptx, const char *output, Diag *diag) {
+static bool explain_failure(Arena *arena, const PtxHeader *header, const char *output, Diag *diag) {
     if (strstr(output, "Unsupported .version"))
         return fail(diag,
                     "the code needs PTX ISA %u.%u, which is newer than this ptxas; install a newer "
                     "CUDA toolkit (PTX ISA 9.4 came with CUDA 13.4), or ask for PTX only",
-                    ptx->header.major, ptx->header.minor);
+                    header->major, header->minor);
     Strings lines = strings_split(arena, output, "\n");
     lines.count = lines.count < 3 ? lines.count : 3;
     return fail(diag, "ptxas refused the PTX: %s", strings_join(arena, &lines, "; "));
 }
 
-bool assemble_cubin(const Assembler *assembler, Bytes ptx, Arch arch, const Strings *options,
-                    Bytes *cubin, Diag *diag) {
+bool assemble_prepare(const Assembler *assembler, Bytes ptx, Arch arch, const Strings *options,
+                      AssemblerRun *run, Diag *diag) {
     if (!assembler->ptxas)
         return fail(diag, "a cubin needs ptxas; put the CUDA toolkit on PATH, or ask for PTX");
-    SCOPED_ARENA(arena);
+    SCOPED_ARENA(temporary);
     Ptx parsed;
-    if (!ptx_read(&arena, ptx, &parsed, diag))
+    if (!ptx_read(&temporary, ptx, &parsed, diag))
         return false;
-    const char *input = scratch_path(assembler->scratch, "code.ptx");
-    const char *output = scratch_path(assembler->scratch, "code.cubin");
     const char *log = scratch_path(assembler->scratch, "ptxas.log");
-    Command ptxas = {.stdout_path = log, .stderr_path = log};
-    strings_add(&arena, &ptxas.args, assembler->ptxas, "-arch", arch_name(&arena, arch));
+    *run = (AssemblerRun){{.stdout_path = log, .stderr_path = log},
+                          parsed.header,
+                          scratch_path(assembler->scratch, "code.ptx"),
+                          scratch_path(assembler->scratch, "code.cubin")};
+    Arena *arena = assembler->arena;
+    Strings *args = &run->command.args;
+    strings_add(arena, args, assembler->ptxas, "-arch", arch_name(arena, arch));
     if (options)
-        strings_add_array(&arena, &ptxas.args, options->items, options->count);
+        strings_add_array(arena, args, options->items, options->count);
     else if (parsed.header.has_debug_info) // ptxas refuses to optimise such code
-        strings_add(&arena, &ptxas.args, "--device-debug");
-    if (has_undefined_names(&arena, &parsed) && !strings_contain(&ptxas.args, "--compile-only"))
-        strings_add(&arena, &ptxas.args, "--compile-only");
-    strings_add(&arena, &ptxas.args, "-o", output, input);
-
-    int status;
-    Bytes messages;
-    if (!file_write(input, ptx, diag) || !process_run(&ptxas, &status, diag) ||
-        !file_read(&arena, log, &messages, diag))
-        return false;
-    if (status != 0)
-        return explain_failure(
-            &arena, &parsed, text_replace(&arena, bytes_to_string(&arena, messages), input, "PTX"),
-            diag);
-    return file_read(assembler->arena, output, cubin, diag);
+        strings_add(arena, args, "--device-debug");
+    if (has_undefined_names(&temporary, &parsed) && !strings_contain(args, "--compile-only"))
+        strings_add(arena, args, "--compile-only");
+    strings_add(arena, args, "-o", run->output_path, run->input_path);
+    return file_write(run->input_path, ptx, diag);
 }
 
-bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Arch arch, Fatbin *fatbin,
+bool assemble_collect(const Assembler *assembler, const AssemblerRun *run, int status, Bytes *cubin,
+                      Diag *diag) {
+    if (status == 0)
+        return file_read(assembler->arena, run->output_path, cubin, diag);
+    SCOPED_ARENA(arena);
+    Bytes messages;
+    return file_read(&arena, run->command.stderr_path, &messages, diag) &&
+           explain_failure(
+               &arena, &run->header,
+               text_replace(&arena, bytes_to_string(&arena, messages), run->input_path, "PTX"),
+               diag);
+}
+
+bool assemble_cubin(const Assembler *assembler, Bytes ptx, Arch arch, const Strings *options,
+                    Bytes *cubin, Diag *diag) {
+    AssemblerRun run;
+    int status;
+    return assemble_prepare(assembler, ptx, arch, options, &run, diag) &&
+           process_run(&run.command, &status, diag) &&
+           assemble_collect(assembler, &run, status, cubin, diag);
+}
+
+bool assemble_add_entries(Arena *arena, Fatbin *fatbin, Arch arch, Bytes cubin, Bytes ptx,
                           Diag *diag) {
     PtxHeader header;
     if (!ptx_read_header(ptx, &header))
         return fail(diag, "damaged PTX: it does not start with .version and .target");
-    Bytes cubin;
-    if (assembler->ptxas &&
-        !(assemble_cubin(assembler, ptx, arch, NULL, &cubin, diag) &&
-          fatbin_add_cubin(assembler->arena, fatbin, arch, cubin, CODEC_NONE, diag)))
-        return false;
     // Every driver reads LZ4. zstd needs CUDA 12.4.
-    return fatbin_add_ptx(assembler->arena, fatbin, header.arch, ptx, CODEC_LZ4, diag);
+    return (!cubin.size || fatbin_add_cubin(arena, fatbin, arch, cubin, CODEC_NONE, diag)) &&
+           fatbin_add_ptx(arena, fatbin, header.arch, ptx, CODEC_LZ4, diag);
 }

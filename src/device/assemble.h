@@ -1,9 +1,10 @@
 // From PTX to cubins and fatbins, through NVIDIA's ptxas where it is installed.
 #pragma once
 
+#include "base/process.h"
 #include "base/scratch.h"
-#include "base/text.h"
 #include "format/fatbin.h"
+#include "format/ptx.h"
 
 typedef struct {
     Arena *arena;
@@ -14,10 +15,25 @@ typedef struct {
 // Looks for ptxas on PATH, then in the CUDA toolkit.
 Assembler assembler_find(Arena *arena, Scratch *scratch);
 
+// NVIDIA's mathematics library, as bitcode, from that toolkit; or null.
+const char *assembler_find_libdevice(const Assembler *assembler);
+
 // PTX that uses names it does not define gives a relocatable cubin. The options are ptxas's own.
 bool assemble_cubin(const Assembler *assembler, Bytes ptx, Arch arch, const Strings *options,
                     Bytes *cubin, Diag *diag);
 
-// Adds a cubin for that GPU if there is a ptxas, and the PTX.
-bool assemble_into_fatbin(const Assembler *assembler, Bytes ptx, Arch arch, Fatbin *fatbin,
+// The same in steps, for running many at once.
+typedef struct {
+    Command command;
+    PtxHeader header;
+    const char *input_path, *output_path;
+} AssemblerRun;
+
+bool assemble_prepare(const Assembler *assembler, Bytes ptx, Arch arch, const Strings *options,
+                      AssemblerRun *run, Diag *diag);
+bool assemble_collect(const Assembler *assembler, const AssemblerRun *run, int status, Bytes *cubin,
+                      Diag *diag);
+
+// Adds the cubin for that GPU, unless it is empty, and the PTX.
+bool assemble_add_entries(Arena *arena, Fatbin *fatbin, Arch arch, Bytes cubin, Bytes ptx,
                           Diag *diag);

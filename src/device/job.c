@@ -67,7 +67,9 @@ static bool finish(const Assembler *assembler, const DeviceJob *job, Bytes *code
     if (job->emit == EMIT_CUBIN)
         return assemble_cubin(assembler, *code, arch, NULL, code, diag);
     Fatbin fatbin = {0};
-    if (!assemble_into_fatbin(assembler, *code, arch, &fatbin, diag))
+    Bytes cubin = {0};
+    if ((assembler->ptxas && !assemble_cubin(assembler, *code, arch, NULL, &cubin, diag)) ||
+        !assemble_add_entries(assembler->arena, &fatbin, arch, cubin, *code, diag))
         return false;
     if (!assembler->ptxas)
         note(diag, "there is no ptxas, so the fatbin holds PTX only");

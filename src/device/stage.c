@@ -1,65 +1,121 @@
 #include "device/stage.h"
 
 #include "base/file.h"
-#include "base/process.h"
 #include "base/words.h"
 #include "device/protocol.h"
 
 #include <string.h>
 
-static bool write_request(Arena *arena, Scratch *scratch, const DeviceJob *job, const char *path,
-                          const char *output_path, Diag *diag) {
-    Strings words = {0};
+// A pair of the request. If it has contents, its value is the path of a file that holds them.
+typedef struct {
+    const char *key, *value;
+    Bytes contents;
+} Pair;
+
+typedef VEC(Pair) Pairs;
+
+// The cache key is made from these too, so nothing reaches the worker that the key lacks.
+static Pairs pairs_of(Arena *arena, const DeviceJob *job) {
+    Pairs pairs = {0};
     vec_each (unit, &job->units) {
-        const char *unit_path = scratch_path(scratch, "unit");
-        if (!file_write(unit_path, unit->code, diag))
-            return false;
-        strings_add(arena, &words, REQUEST_UNIT_NAME, unit->name, REQUEST_UNIT_PATH, unit_path);
+        vec_push(arena, &pairs, (Pair){REQUEST_UNIT_NAME, .value = unit->name});
+        vec_push(arena, &pairs, (Pair){REQUEST_UNIT_PATH, .contents = unit->code});
     }
     vec_each (option, &job->options->as_given)
-        strings_add(arena, &words, REQUEST_OPTION, *option);
-    strings_add(arena, &words, REQUEST_SCOPE, arena_printf(arena, "%u", job->scope));
-    strings_add(arena, &words, REQUEST_EMIT, arena_printf(arena, "%u", job->emit));
-    strings_add(arena, &words, REQUEST_OUTPUT_NAME, job->output_name);
-    strings_add(arena, &words, REQUEST_OUTPUT_PATH, output_path);
+        vec_push(arena, &pairs, (Pair){REQUEST_OPTION, .value = *option});
+    vec_push(arena, &pairs, (Pair){REQUEST_SCOPE, .value = arena_printf(arena, "%u", job->scope)});
+    vec_push(arena, &pairs, (Pair){REQUEST_EMIT, .value = arena_printf(arena, "%u", job->emit)});
+    vec_push(arena, &pairs, (Pair){REQUEST_OUTPUT_NAME, .value = job->output_name});
     if (job->arch.sm)
-        strings_add(arena, &words, REQUEST_ARCH, arch_name(arena, job->arch));
+        vec_push(arena, &pairs, (Pair){REQUEST_ARCH, .value = arch_name(arena, job->arch)});
     if (job->is_unoptimised)
-        strings_add(arena, &words, REQUEST_UNOPTIMISED, "yes");
-    if (job->binding_tables.size) {
-        strings_add(arena, &words, REQUEST_TABLES_PATH, scratch_path(scratch, "tables"));
-        if (!file_write(*vec_last(&words), job->binding_tables, diag))
-            return false;
-    }
+        vec_push(arena, &pairs, (Pair){REQUEST_UNOPTIMISED, .value = "yes"});
+    if (job->binding_tables.size)
+        vec_push(arena, &pairs, (Pair){REQUEST_TABLES_PATH, .contents = job->binding_tables});
+    if (job->library.size)
+        vec_push(arena, &pairs, (Pair){REQUEST_LIBRARY_PATH, .contents = job->library});
     if (job->host) {
-        strings_add(arena, &words, REQUEST_HOST_IS_KNOWN, "yes");
+        vec_push(arena, &pairs, (Pair){REQUEST_HOST_IS_KNOWN, .value = "yes"});
         vec_each (object, &job->host->objects)
-            strings_add(arena, &words, REQUEST_HOST_TYPE, (*object)->symbol);
+            vec_push(arena, &pairs, (Pair){REQUEST_HOST_TYPE, .value = (*object)->symbol});
     }
-    return file_write(path, words_join(arena, words.items, words.count), diag);
+    return pairs;
 }
 
-static bool read_report(Arena *arena, Bytes report, int status, DeviceResult *result, Diag *diag) {
-    Strings words = words_split(arena, report);
+void device_job_add_to_key(const DeviceJob *job, CacheKey *key) {
+    SCOPED_ARENA(arena);
+    Pairs pairs = pairs_of(&arena, job);
+    vec_each (pair, &pairs) {
+        cache_key_add_text(key, pair->key);
+        cache_key_add(key, pair->value ? bytes_of_string(pair->value) : pair->contents);
+    }
+}
+
+bool device_stage_prepare(Arena *arena, Scratch *scratch, const DeviceJob *job, StageRun *run,
+                          Diag *diag) {
+    *run = (StageRun){{.stderr_path = "/dev/null"}, // a dying LLVM's last words help no user
+                      scratch_path(scratch, "report"),
+                      scratch_path(scratch, "code")};
+    Pairs pairs = pairs_of(arena, job);
+    Strings words = {0};
+    vec_each (pair, &pairs) {
+        strings_add(arena, &words, pair->key,
+                    pair->value ? pair->value : scratch_path(scratch, pair->key));
+        if (!pair->value && !file_write(*vec_last(&words), pair->contents, diag))
+            return false;
+    }
+    strings_add(arena, &words, REQUEST_OUTPUT_PATH, run->output_path);
+    const char *request = scratch_path(scratch, "request");
+    strings_add(arena, &run->command.args, process_own_file(arena, WORKER_PATH), request,
+                run->report_path);
+    return file_write(request, words_join(arena, words.items, words.count), diag) &&
+           file_write(run->report_path, (Bytes){0}, diag) &&
+           file_write(run->output_path, (Bytes){0}, diag);
+}
+
+bool device_stage_collect(Arena *arena, const StageRun *run, StageOutput *output, Diag *diag) {
+    return file_read(arena, run->report_path, &output->report, diag) &&
+           file_read(arena, run->output_path, &output->code, diag);
+}
+
+// Null if the key is not one of a list.
+static Strings *list_for(DeviceResult *result, const char *key) {
+    const struct {
+        const char *key;
+        Strings *list;
+    } lists[] = {{REPORT_SLOT, &result->slots},
+                 {REPORT_HOST_TYPE_READ, &result->host_types_read},
+                 {REPORT_GRID_CONSTANT, &result->grid_constants},
+                 {REPORT_MMRA_TAG, &result->mmra_tags},
+                 {REPORT_OWNS, &result->symbols.owns},
+                 {REPORT_OFFERS, &result->symbols.offers},
+                 {REPORT_NEEDS, &result->symbols.needs},
+                 {REPORT_KERNEL, &result->symbols.kernels},
+                 {REPORT_VARIABLE, &result->symbols.variables}};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (text_equal(key, lists[i].key))
+            return lists[i].list;
+    return NULL;
+}
+
+bool device_stage_interpret(Arena *arena, StageOutput output, int status, DeviceResult *result,
+                            Diag *diag) {
+    *result = (DeviceResult){.code = output.code};
+    Strings words = words_split(arena, output.report);
     const char *step = "starting";
     for (size_t i = 0; i + 1 < words.count; i += 2) {
         const char *key = words.items[i], *value = words.items[i + 1];
+        Strings *list = list_for(result, key);
         if (text_equal(key, REPORT_ERROR))
             return fail(diag, "%s", value);
-        if (text_equal(key, REPORT_STEP))
+        if (list)
+            vec_push(arena, list, value);
+        else if (text_equal(key, REPORT_STEP))
             step = value;
         else if (text_equal(key, REPORT_WARNING))
             warn(diag, "%s", value);
         else if (text_equal(key, REPORT_NOTE))
             note(diag, "%s", value);
-        else if (text_equal(key, REPORT_SLOT))
-            vec_push(arena, &result->slots, value);
-        else if (text_equal(key, REPORT_HOST_TYPE_READ))
-            vec_push(arena, &result->host_types_read, value);
-        else if (text_equal(key, REPORT_GRID_CONSTANT))
-            vec_push(arena, &result->grid_constants, value);
-        else if (text_equal(key, REPORT_MMRA_TAG))
-            vec_push(arena, &result->mmra_tags, value);
         else if (text_equal(key, REPORT_MANAGED))
             vec_push(arena, &result->managed, (TableVariable){.name = value});
         else if (text_equal(key, REPORT_MANAGED_SIZE) && result->managed.count)
@@ -73,17 +129,11 @@ static bool read_report(Arena *arena, Bytes report, int status, DeviceResult *re
 
 bool device_stage_run(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result,
                       Diag *diag) {
-    *result = (DeviceResult){0};
-    const char *request = scratch_path(scratch, "request"),
-               *report = scratch_path(scratch, "report");
-    const char *output = scratch_path(scratch, "output");
-    Command worker = {.stderr_path = "/dev/null"}; // a dying LLVM's last words help no user
-    strings_add(arena, &worker.args, process_own_file(arena, WORKER_PATH), request, report);
+    StageRun run;
+    StageOutput output;
     int status;
-    Bytes report_text;
-    return write_request(arena, scratch, job, request, output, diag) &&
-           file_write(report, (Bytes){0}, diag) && process_run(&worker, &status, diag) &&
-           file_read(arena, report, &report_text, diag) &&
-           read_report(arena, report_text, status, result, diag) &&
-           file_read(arena, output, &result->code, diag);
+    return device_stage_prepare(arena, scratch, job, &run, diag) &&
+           process_run(&run.command, &status, diag) &&
+           device_stage_collect(arena, &run, &output, diag) &&
+           device_stage_interpret(arena, output, status, result, diag);
 }

@@ -4,6 +4,8 @@
 // program (worker/), started once for each job.
 #pragma once
 
+#include "base/cache.h"
+#include "base/process.h"
 #include "base/scratch.h"
 #include "device/options.h"
 #include "format/arch.h"
@@ -14,6 +16,7 @@ typedef enum {
     STAGE_PROGRAM,     // it is all the device code of a program: optimised as a whole
     STAGE_OPENMP_UNIT, // a part whose slots the link will tie to offload entries; may be for a CPU
     STAGE_SURVEY,      // nothing is changed or written; its annotations are reported
+    STAGE_SYMBOLS,     // likewise for its symbols
 } StageScope;
 
 typedef enum {
@@ -41,8 +44,16 @@ typedef struct {
     const char *output_name; // its base name goes into the unit tags
     const HostTypes *host;   // null: assume that the host has every type
     Bytes binding_tables;    // unoptimised bitcode of the same unit, or empty
+    Bytes library;           // bitcode from which to take what is undefined, or empty
     bool is_unoptimised;
 } DeviceJob;
+
+typedef struct {
+    Strings owns;   // definitions of which a program must have just one
+    Strings offers; // those that each module may have a copy of
+    Strings needs;
+    Strings kernels, variables;
+} DeviceSymbols;
 
 typedef struct {
     Bytes code;
@@ -50,7 +61,25 @@ typedef struct {
     VEC(TableVariable) managed;        // defined here, without the slots
     Strings host_types_read;           // type info that the GPU may now read on the host
     Strings grid_constants, mmra_tags; // from a survey
+    DeviceSymbols symbols;
 } DeviceResult;
 
 bool device_stage_run(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result,
                       Diag *diag);
+
+// The same in steps, for running many at once and keeping what they give.
+typedef struct {
+    Command command;
+    const char *report_path, *output_path;
+} StageRun;
+
+typedef struct {
+    Bytes report, code;
+} StageOutput;
+
+void device_job_add_to_key(const DeviceJob *job, CacheKey *key);
+bool device_stage_prepare(Arena *arena, Scratch *scratch, const DeviceJob *job, StageRun *run,
+                          Diag *diag);
+bool device_stage_collect(Arena *arena, const StageRun *run, StageOutput *output, Diag *diag);
+bool device_stage_interpret(Arena *arena, StageOutput output, int status, DeviceResult *result,
+                            Diag *diag);

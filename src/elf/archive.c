@@ -20,7 +20,7 @@ static size_t index_word_size(const ArchiveMember *member) {
 }
 
 static const char *text_until(Arena *arena, Bytes bytes, const char *end) {
-    const uint8_t *found = bytes.size ? memmem(bytes.data, bytes.size, end, strlen(end)) : NULL;
+    const uint8_t *found = bytes_find(bytes, end, strlen(end));
     if (found)
         bytes.size = (size_t)(found - bytes.data);
     return bytes_to_string(arena, bytes);
@@ -35,8 +35,8 @@ static const char *member_name(Arena *arena, const struct ar_hdr *header, Reader
 
 static bool read_thin_member(Arena *arena, const char *path, ArchiveMember *member, Diag *diag) {
     int folder_length = member->name[0] == '/' ? 0 : (int)(path_base_name(path) - path);
-    return file_read(arena, arena_printf(arena, "%.*s%s", folder_length, path, member->name),
-                     &member->bytes, diag);
+    member->path = arena_printf(arena, "%.*s%s", folder_length, path, member->name);
+    return file_read(arena, member->path, &member->bytes, diag);
 }
 
 bool archive_read(Arena *arena, const char *path, Bytes bytes, Archive *archive, Diag *diag) {

@@ -7,6 +7,7 @@
 
 typedef struct {
     const char *name; // null for the symbol index and the table of long names
+    const char *path; // of a thin archive's member
     Bytes header;
     Bytes bytes; // may be replaced before archive_write
     uint64_t offset;

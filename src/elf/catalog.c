@@ -29,7 +29,7 @@ static Code code_of_image(const OffloadImage *image) {
                  .image = image};
     if (!arch_parse(code.target, &code.arch))
         code.arch = (Arch){0};
-    uint16_t machine = read_u16(&(Reader){.bytes = code.stored}, offsetof(Elf64_Ehdr, e_machine));
+    uint16_t machine = elf_machine(code.stored);
     if (image->image_kind == OFFLOAD_IMAGE_BITCODE)
         code.kind = CODE_BITCODE;
     else if (image->image_kind == OFFLOAD_IMAGE_PTX)

@@ -25,9 +25,9 @@ bool addresses_contain(const Addresses *sorted, uint64_t address) {
 }
 
 bool linked_has_magic(Bytes bytes) {
-    uint16_t type = read_u16(&(Reader){.bytes = bytes}, offsetof(Elf64_Ehdr, e_type));
+    uint16_t type = elf_type(bytes);
     return elf_is_64bit_little_endian(bytes) && (type == ET_EXEC || type == ET_DYN) &&
-           read_u16(&(Reader){.bytes = bytes}, offsetof(Elf64_Ehdr, e_machine)) != EM_CUDA;
+           elf_machine(bytes) != EM_CUDA;
 }
 
 static bool read_segments(Arena *arena, Linked *file, Diag *diag) {

@@ -238,8 +238,8 @@ void object_splice(Object *object, size_t section, uint64_t offset, uint64_t old
     move_symbols(object, &splice);
 }
 
-Bytes object_write(Object *object) {
-    Buffer out = {.arena = object->arena};
+Bytes object_write(Arena *arena, Object *object) {
+    Buffer out = {.arena = arena};
     buffer_add_zeros(&out, sizeof object->header);
     for (size_t i = 1; i < object->sections.count; i++) {
         Section *section = section_at(object, i);

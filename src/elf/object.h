@@ -39,4 +39,4 @@ void object_add_relocation(Object *object, size_t section, uint64_t offset, uint
 // Replaces a range of a data section, and moves the symbols and addends that point past it.
 void object_splice(Object *object, size_t section, uint64_t offset, uint64_t old_size, Bytes bytes);
 
-Bytes object_write(Object *object);
+Bytes object_write(Arena *arena, Object *object);

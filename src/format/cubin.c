@@ -36,12 +36,11 @@ enum {
 };
 
 bool cubin_has_magic(Bytes bytes) {
-    return elf_is_64bit_little_endian(bytes) &&
-           read_u16(&(Reader){.bytes = bytes}, offsetof(Elf64_Ehdr, e_machine)) == EM_CUDA;
+    return elf_is_64bit_little_endian(bytes) && elf_machine(bytes) == EM_CUDA;
 }
 
 bool cubin_is_loadable(Bytes bytes) {
-    return read_u16(&(Reader){.bytes = bytes}, offsetof(Elf64_Ehdr, e_type)) == ET_EXEC;
+    return elf_type(bytes) == ET_EXEC;
 }
 
 static CubinField field_of(uint32_t type, const ElfSection *section) {

@@ -8,6 +8,44 @@ bool elf_is_64bit_little_endian(Bytes bytes) {
     return bytes_start_with(bytes, ELFMAG "\2\1");
 }
 
+uint16_t elf_type(Bytes bytes) {
+    return read_u16(&(Reader){.bytes = bytes}, offsetof(Elf64_Ehdr, e_type));
+}
+
+uint16_t elf_machine(Bytes bytes) {
+    return read_u16(&(Reader){.bytes = bytes}, offsetof(Elf64_Ehdr, e_machine));
+}
+
+static Elf64_Shdr peek_section(Reader *file, const Elf64_Ehdr *header, uint64_t index) {
+    Elf64_Shdr section;
+    read_into(file, header->e_shoff + index * sizeof section, &section, sizeof section);
+    return section;
+}
+
+bool elf_peek_names(Bytes bytes, ElfNames *names) {
+    Reader file = {.bytes = bytes};
+    Elf64_Ehdr header;
+    read_into(&file, 0, &header, sizeof header);
+    *names = (ElfNames){0};
+    if (!header.e_shoff)
+        return !file.overrun;
+    // Numbers too large for the header are in the first section's.
+    Elf64_Shdr first = peek_section(&file, &header, 0);
+    Elf64_Shdr table = peek_section(
+        &file, &header, header.e_shstrndx == SHN_XINDEX ? first.sh_link : header.e_shstrndx);
+    names->of_sections = read_slice(&file, table.sh_offset, table.sh_size);
+    // Assemblers put the symbols last.
+    for (uint64_t i = header.e_shnum ? header.e_shnum : first.sh_size; i-- && !file.overrun;) {
+        Elf64_Shdr symbols = peek_section(&file, &header, i);
+        if (symbols.sh_type != (header.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM))
+            continue;
+        table = peek_section(&file, &header, symbols.sh_link);
+        names->of_symbols = read_slice(&file, table.sh_offset, table.sh_size);
+        break;
+    }
+    return !file.overrun;
+}
+
 static bool damaged(Diag *diag, const char *what) {
     return fail(diag, "damaged ELF file: %s; rebuild it", what);
 }
@@ -20,6 +58,7 @@ static bool read_sections(Arena *arena, Elf *elf, ElfFile *file, Diag *diag) {
         return damaged(diag, "its section headers are cut off");
 
     Reader whole = {.bytes = file->bytes};
+    vec_reserve(arena, &file->sections, count);
     for (size_t i = 0; i < count; i++) {
         ElfSection section = {0};
         // libelf's own pointer would be misaligned in most archive members.
@@ -89,6 +128,7 @@ bool elf_read_symbols(Arena *arena, const ElfFile *file, const ElfSection *table
     Reader names = {.bytes = strings ? strings->bytes : (Bytes){0}};
     Reader large_indices = {.bytes = extension ? extension->bytes : (Bytes){0}};
 
+    vec_reserve(arena, symbols, table->bytes.size / sizeof(Elf64_Sym));
     for (size_t i = 0; i < table->bytes.size / sizeof(Elf64_Sym); i++) {
         ElfSymbol symbol = {0};
         read_into(&records, i * sizeof symbol.raw, &symbol.raw, sizeof symbol.raw);

@@ -39,6 +39,18 @@ typedef struct {
 typedef VEC(ElfRelocation) ElfRelocations;
 
 bool elf_is_64bit_little_endian(Bytes bytes);
+uint16_t elf_type(Bytes bytes);
+uint16_t elf_machine(Bytes bytes);
+
+// String tables, which are the same one in LLVM's objects. A linked file's symbols are its dynamic
+// ones.
+typedef struct {
+    Bytes of_sections, of_symbols;
+} ElfNames;
+
+// Finds them without reading every section header. False if the file seems damaged.
+bool elf_peek_names(Bytes bytes, ElfNames *names);
+
 bool elf_read(Arena *arena, Bytes bytes, ElfFile *file, Diag *diag);
 
 // These return null if there is no such section.

@@ -19,7 +19,16 @@ static bool may_launch(const char *symbol) {
 }
 
 static bool is_relevant(const ElfSymbol *symbol) {
-    return may_launch(symbol->name) || text_is_one_of(symbol->name, interceptable);
+    return !text_starts_with(symbol->name, "_Q") &&
+           (may_launch(symbol->name) || text_is_one_of(symbol->name, interceptable));
+}
+
+bool activation_may_care_about(const Unit *unit) {
+    static const char *const parts[] = {"cuda", "cuLaunch", "cuG", "CUFLaunch", "__tgt_target"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (bytes_contain(unit->names.of_symbols, parts[i]))
+            return true;
+    return false;
 }
 
 bool activation_cares_about(const Unit *unit) {

@@ -73,10 +73,12 @@ static bool plan_loose(Link *link, Unit *unit, const ElfSymbol *symbol) {
 bool fatbins_plan(Link *link) {
     vec_each (entry, &link->taken) {
         Unit *unit = *entry;
+        if (!unit->may_have_device_code)
+            continue;
         vec_each (section, &unit->elf.sections)
             if (fatbin_is_section(section->name) && !plan_section(link, unit, section))
                 return false;
-        if (!unit_may_hold_loose_fatbin(unit))
+        if (!unit->may_hold_loose_fatbin)
             continue;
         vec_each (symbol, &unit->symbols)
             if (fatbin_has_magic(unit_symbol_bytes(symbol)) &&

@@ -1,145 +1,232 @@
+// Finds and opens the inputs, as the real linker will.
 #include "link/inputs.h"
 
 #include "base/file.h"
-#include "format/fatbin.h"
-#include "format/offload.h"
 
-static void note_lto_object(Inputs *inputs, const char *name, Bytes bytes) {
-    if (inputs->lto_has_type_info)
-        return;
-    inputs->lto_object = name;
-    inputs->lto_has_type_info = may_name_descriptor(bytes);
+enum {
+    MAX_SCRIPT_NESTING = 16,
+};
+
+typedef struct {
+    Arena *arena;
+    Diag *diag;
+    const LinkLine *line;
+    Inputs *inputs;
+    Strings folders;
+    BuiltInFolders *built_in_folders; // null once it has been asked
+    void *context;
+    InputFiles archives;
+    int script_depth;
+} Opening;
+
+static const char *unit_name(Arena *arena, const Unit *unit) {
+    return unit->member ? arena_printf(arena, "%s(%s)", unit->file->path, unit->member->name)
+                        : unit->file->path;
+}
+
+static void note_lto_object(Opening *opening, const Unit *unit) {
+    Inputs *inputs = opening->inputs;
+    inputs->lto_object = unit_name(opening->arena, unit);
+    if (!inputs->lto_with_type_info && may_name_descriptor(unit->bytes))
+        inputs->lto_with_type_info = inputs->lto_object;
+    if (!inputs->lto_with_device_code && bytes_contain(unit->bytes, "__cudaRegisterFatBinary"))
+        inputs->lto_with_device_code = inputs->lto_object;
+}
+
+static bool is_for_another_machine(const Inputs *inputs, Bytes bytes) {
+    return bytes_start_with(bytes, ELFMAG) &&
+           (!elf_is_64bit_little_endian(bytes) ||
+            (inputs->machine && elf_machine(bytes) != inputs->machine->id));
 }
 
 // Anything that is not ELF for this machine is left to the real linker.
-static bool add_unit(Arena *arena, Inputs *inputs, InputFile *file, Unit unit, Bytes bytes,
-                     Diag *diag) {
-    if (bytes_start_with(bytes, "BC\xC0\xDE"))
-        note_lto_object(inputs, unit.name, bytes);
-    if (!elf_is_64bit_little_endian(bytes))
+static bool add_unit(Opening *opening, Unit unit) {
+    Inputs *inputs = opening->inputs;
+    if (bytes_start_with(unit.bytes, "BC\xC0\xDE"))
+        note_lto_object(opening, &unit);
+    if (!elf_is_64bit_little_endian(unit.bytes))
         return true;
-    if (!elf_read(arena, bytes, &unit.elf, diag))
-        return unit.is_optional || fail_in(diag, unit.name); // the link may never need it
+    if (!elf_peek_names(unit.bytes, &unit.names) &&
+        !elf_read(opening->arena, unit.bytes, &unit.elf, opening->diag))
+        return unit.is_optional ||
+               fail_in(opening->diag, unit.file->path); // the link may never need it
     if (!inputs->machine)
-        inputs->machine = machine_find(unit.elf.header.e_machine);
-    if (!inputs->machine || unit.elf.header.e_machine != inputs->machine->id)
+        inputs->machine = machine_find(elf_machine(unit.bytes));
+    if (!inputs->machine || is_for_another_machine(inputs, unit.bytes) ||
+        !unit.names.of_symbols.size)
         return true;
-    if (elf_section_named(&unit.elf, ".gnu.lto_.opts"))
-        note_lto_object(inputs, unit.name, (Bytes){0}); // gfortran has no such type info
-
-    Unit *added = arena_new(arena, Unit);
+    Unit *added = arena_new(opening->arena, Unit);
     *added = unit;
-    if (unit.elf.header.e_type == ET_DYN) {
-        vec_push(arena, &inputs->libraries, added);
-    } else if (unit.elf.header.e_type == ET_REL && elf_section_of_type(&unit.elf, SHT_SYMTAB)) {
-        vec_push(arena, &inputs->units, added);
-        vec_push(arena, &file->units, added);
-    }
+    unit_note_hints(added);
+    vec_push(opening->arena, &inputs->opened, added);
     return true;
 }
 
-static bool open_file(Arena *arena, Inputs *inputs, const LineInput *input, InputFile *file,
-                      Diag *diag) {
-    Bytes bytes;
-    if (!file_read(arena, input->path, &bytes, diag))
+static bool open_named(Opening *opening, LineInput input, const char *script, InputFile **file);
+
+static bool open_script(Opening *opening, LineInput input, InputFile *file) {
+    if (opening->script_depth == MAX_SCRIPT_NESTING)
+        return fail(opening->diag,
+                    "%s: linker scripts nest more than %d deep; does one name itself?", file->path,
+                    MAX_SCRIPT_NESTING);
+    file->script = script_read(opening->arena, file->bytes);
+    vec_each (folder, &file->script.folders)
+        vec_push(opening->arena, &opening->folders,
+                 link_line_in_sysroot(opening->arena, opening->line, *folder));
+    opening->script_depth++;
+    vec_each (named, &file->script.inputs) {
+        const char *library = text_after(named->name, "-l");
+        input.kind = library ? INPUT_LIBRARY : INPUT_PATH;
+        input.name = library ? library : named->name;
+        InputFile *inner;
+        if (!open_named(opening, input, file->path, &inner))
+            return false;
+        vec_push(opening->arena, &file->named, inner);
+    }
+    opening->script_depth--;
+    return true;
+}
+
+static bool is_text(Bytes bytes) {
+    bytes.size = bytes.size < 64 ? bytes.size : 64;
+    return !bytes_find(bytes, "", 1);
+}
+
+static bool add_contents(Opening *opening, LineInput input, InputFile *file) {
+    if (file->archive.count)
+        vec_push(opening->arena, &opening->archives, file);
+    else if (is_text(file->bytes))
+        return open_script(opening, input, file);
+    else
+        return add_unit(opening, (Unit){file, .bytes = file->bytes, .is_optional = input.is_lazy});
+    vec_each (member, &file->archive)
+        if (member->name &&
+            !add_unit(opening, (Unit){file, member, member->bytes, .is_optional = true}))
+            return false;
+    return true;
+}
+
+static bool suits_machine(const Inputs *inputs, const InputFile *file) {
+    vec_each (member, &file->archive)
+        if (member->name)
+            return !is_for_another_machine(inputs, member->bytes);
+    return !is_for_another_machine(inputs, file->bytes);
+}
+
+// Sets no file if there is none there, or if a search would pass over it.
+static bool try_path(Opening *opening, LineInput input, const char *path, InputFile **file) {
+    if (*file || !file_is_regular(path))
+        return true;
+    vec_each (archive, &opening->archives)
+        if (text_equal(path_base_name((*archive)->path), path_base_name(path)) &&
+            file_same((*archive)->path, path))
+            *file = *archive;
+    if (*file)
+        return true;
+    InputFile *opened = arena_new(opening->arena, InputFile);
+    opened->path = path;
+    if (!file_read(opening->arena, path, &opened->bytes, opening->diag))
         return false;
-    if (!archive_has_magic(bytes))
-        return add_unit(arena, inputs, file,
-                        (Unit){.name = input->path, .is_optional = input->is_lazy}, bytes, diag);
-    if (!archive_read(arena, input->path, bytes, &file->archive, diag))
-        return fail_in(diag, input->path);
-    vec_each (member, &file->archive) {
-        if (!member->name)
-            continue;
-        Unit unit = {.name = arena_printf(arena, "%s(%s)", input->path, member->name),
-                     .member = member,
-                     .is_optional = true};
-        if (!add_unit(arena, inputs, file, unit, member->bytes, diag))
+    if (archive_has_magic(opened->bytes) &&
+        !archive_read(opening->arena, path, opened->bytes, &opened->archive, opening->diag))
+        return fail_in(opening->diag, path);
+    if (!suits_machine(opening->inputs, opened))
+        return true;
+    *file = opened;
+    return add_contents(opening, input, opened);
+}
+
+static bool search(Opening *opening, LineInput input, InputFile **file) {
+    Arena *arena = opening->arena;
+    bool is_exact = input.kind != INPUT_LIBRARY || input.name[0] == ':';
+    const char *name = input.name + (input.kind == INPUT_LIBRARY && is_exact);
+    for (size_t i = 0; !*file; i++) {
+        if (i == opening->folders.count && opening->built_in_folders) {
+            Strings more = opening->built_in_folders(opening->context);
+            vec_each (folder, &more)
+                vec_push(arena, &opening->folders,
+                         link_line_in_sysroot(arena, opening->line, *folder));
+            opening->built_in_folders = NULL;
+        }
+        if (i == opening->folders.count)
+            return true;
+        const char *start =
+            arena_printf(arena, "%s/%s%s", opening->folders.items[i], is_exact ? "" : "lib", name);
+        if ((!is_exact && !input.is_static &&
+             !try_path(opening, input, arena_printf(arena, "%s.so", start), file)) ||
+            !try_path(opening, input, is_exact ? start : arena_printf(arena, "%s.a", start), file))
             return false;
     }
     return true;
 }
 
-static InputFile *find_open_archive(const Inputs *inputs, const char *path) {
-    vec_each (file, &inputs->files)
-        if ((*file)->archive.count &&
-            text_equal(path_base_name((*file)->path), path_base_name(path)) &&
-            file_same((*file)->path, path))
-            return *file;
-    return NULL;
+// A script's names are looked for beside it, then here, and then as libraries are.
+static bool open_named(Opening *opening, LineInput input, const char *script, InputFile **file) {
+    Arena *arena = opening->arena;
+    const LinkLine *line = opening->line;
+    *file = NULL;
+    if (input.kind == INPUT_LIBRARY)
+        return search(opening, input, file);
+    const char *path = script ? link_line_in_sysroot(arena, line, input.name) : input.name;
+    bool is_absolute = path[0] == '/';
+    if (script && input.name[0] == '/' && *line->sysroot && path_lies_in(script, line->sysroot))
+        path = arena_printf(arena, "%s%s", line->sysroot, path);
+    if (script && !is_absolute &&
+        !try_path(
+            opening, input,
+            arena_printf(arena, "%.*s%s", (int)(path_base_name(script) - script), script, path),
+            file))
+        return false;
+    return try_path(opening, input, path, file) &&
+           (is_absolute || (!script && input.kind == INPUT_PATH) || search(opening, input, file));
 }
 
-bool inputs_open(Arena *arena, const LinkLine *line, Inputs *inputs, Diag *diag) {
+bool inputs_open(Arena *arena, const LinkLine *line, BuiltInFolders *built_in_folders,
+                 void *context, Inputs *inputs, Diag *diag) {
     *inputs = (Inputs){.machine = line->machine};
+    Opening opening = {arena,
+                       diag,
+                       line,
+                       inputs,
+                       .built_in_folders = line->ignores_built_in_folders ? NULL : built_in_folders,
+                       .context = context};
+    strings_add_array(arena, &opening.folders, line->folders.items, line->folders.count);
     vec_each (input, &line->inputs) {
-        InputFile *file = find_open_archive(inputs, input->path);
-        if (!file) {
-            file = arena_new(arena, InputFile);
-            file->path = input->path;
-            if (!open_file(arena, inputs, input, file, diag))
-                return false;
-        }
+        InputFile *file;
+        if (!open_named(&opening, *input, NULL, &file))
+            return false;
         vec_push(arena, &inputs->files, file);
     }
     return true;
 }
 
-static bool read_symbols(Arena *arena, const Units *units, uint32_t table_type, Diag *diag) {
-    vec_each (entry, units) {
+static bool read_unit(Arena *arena, Inputs *inputs, Unit *unit, Diag *diag) {
+    unit->name = unit_name(arena, unit);
+    if (!elf_read(arena, unit->bytes, &unit->elf, diag))
+        return unit->is_optional;
+    bool is_library = unit->elf.header.e_type == ET_DYN;
+    if (!is_library && unit->elf.header.e_type != ET_REL)
+        return true;
+    vec_push(arena, is_library ? &inputs->libraries : &inputs->units, unit);
+    if (!is_library)
+        vec_push(arena, &unit->file->units, unit);
+    return elf_read_symbols(arena, &unit->elf,
+                            elf_section_of_type(&unit->elf, is_library ? SHT_DYNSYM : SHT_SYMTAB),
+                            &unit->symbols, diag);
+}
+
+bool inputs_read(Arena *arena, Inputs *inputs, bool (*matters)(const Unit *unit), Diag *diag) {
+    vec_each (entry, &inputs->opened) {
         Unit *unit = *entry;
-        if (!elf_read_symbols(arena, &unit->elf, elf_section_of_type(&unit->elf, table_type),
-                              &unit->symbols, diag))
+        // gfortran has no such type info. Only GNU's assembler keeps section names apart, and only
+        // its small tables need the search.
+        if (!inputs->lto_object && unit->names.of_sections.data != unit->names.of_symbols.data &&
+            bytes_contain(unit->names.of_sections, ".gnu.lto_"))
+            inputs->lto_object = unit_name(arena, unit);
+        if (matters(unit) && !read_unit(arena, inputs, unit, diag))
             return fail_in(diag, unit->name);
     }
     return true;
-}
-
-bool inputs_read_symbols(Arena *arena, Inputs *inputs, Diag *diag) {
-    return read_symbols(arena, &inputs->units, SHT_SYMTAB, diag) &&
-           read_symbols(arena, &inputs->libraries, SHT_DYNSYM, diag);
-}
-
-bool unit_has_finished_code(const Unit *unit) {
-    vec_each (section, &unit->elf.sections)
-        if ((section->header.sh_flags & SHF_ALLOC) &&
-            (text_equal(section->name, OFFLOAD_SECTION) || fatbin_is_section(section->name)))
-            return true;
-    return unit_may_hold_loose_fatbin(unit);
-}
-
-bool unit_may_hold_loose_fatbin(const Unit *unit) {
-    return bytes_contain(unit_symbol_names(unit), "_FortranACUFRegisterModule");
-}
-
-Bytes unit_symbol_bytes(const ElfSymbol *symbol) {
-    Reader section = {.bytes = symbol->section ? symbol->section->bytes : (Bytes){0}};
-    return read_slice(&section, symbol->raw.st_value, symbol->raw.st_size);
-}
-
-const ElfSection *unit_unlinked_code(const Unit *unit) {
-    vec_each (section, &unit->elf.sections)
-        if (!(section->header.sh_flags & SHF_ALLOC) && text_equal(section->name, OFFLOAD_SECTION))
-            return section;
-    return NULL;
-}
-
-bool unit_imports(const Unit *unit, const char *symbol) {
-    vec_each (candidate, &unit->symbols)
-        if (candidate->raw.st_shndx == SHN_UNDEF && text_equal(candidate->name, symbol))
-            return true;
-    return false;
-}
-
-Bytes unit_symbol_names(const Unit *unit) {
-    const ElfSection *symbols = elf_section_of_type(&unit->elf, SHT_SYMTAB);
-    const ElfSection *names = symbols ? elf_section_at(&unit->elf, symbols->header.sh_link) : NULL;
-    return names ? names->bytes : (Bytes){0};
-}
-
-Object *unit_edit(Arena *arena, Unit *unit) {
-    if (!unit->edited)
-        unit->edited = object_from(arena, &unit->elf);
-    return unit->edited;
 }
 
 void inputs_drop_edits(Inputs *inputs) {

@@ -1,51 +1,72 @@
-// The files of a link, opened: its objects, in archives or not, and its shared libraries.
+// The files of a link: its objects, in archives or not, and its shared libraries.
+//
+// Most links have no device code, and most objects no type info. So opening them finds only their
+// string tables, and an object is read only if those show that it matters.
 #pragma once
 
 #include "elf/archive.h"
 #include "elf/object.h"
 #include "link/line.h"
+#include "link/script.h"
+
+typedef struct InputFile InputFile;
 
 typedef struct {
+    InputFile *file;
+    ArchiveMember *member; // null for a file of its own
+    Bytes bytes;
+    ElfNames names;
+    bool is_optional; // the linker takes it only if it is needed
+
+    // What the names suggest.
+    bool may_have_device_code;
+    bool may_hold_loose_fatbin; // CUDA Fortran keeps its own among ordinary constants
+    bool calls_runtime;         // through the headers in include/fatweld
+
+    // Set by inputs_read.
     const char *name; // main.o, or libm.a(sin.o)
     ElfFile elf;
-    ElfSymbols symbols;    // after inputs_read_symbols
-    ArchiveMember *member; // null for a file of its own
-    bool is_optional;      // the linker takes it only if it is needed
-    bool is_left_out;      // known for optional units only after members_probe
-    Object *edited;        // replaces it in the link
+    ElfSymbols symbols;
+
+    bool is_left_out; // known for optional units only after a trial link
+    Object *edited;   // replaces it in the link
 } Unit;
 
 typedef VEC(Unit *) Units;
+typedef VEC(InputFile *) InputFiles;
 
-typedef struct {
+struct InputFile {
     const char *path;
+    Bytes bytes;
     Archive archive;
-    Units units;
-} InputFile;
+    Units units; // that were read
+    Script script;
+    InputFiles named; // for each of the script's inputs; null where it was not found
+};
 
 typedef struct {
     const Machine *machine; // as the line says, or else the first object's
-    VEC(InputFile *) files; // one for each input of the line; an archive named twice is shared
-    Units units;
-    Units libraries; // the shared ones
-    // A host object that holds bitcode for link-time optimisation, whose contents we cannot see.
-    // One that names type info is preferred.
-    const char *lto_object;
-    bool lto_has_type_info;
+    InputFiles files;       // for each input of the line; null where it was not found
+    Units opened;
+    Units units, libraries; // that were read; the second are shared libraries
+
+    // Host objects of bitcode, for link-time optimisation. Each is the name of one, or null.
+    const char *lto_object, *lto_with_type_info, *lto_with_device_code;
 } Inputs;
 
-bool inputs_open(Arena *arena, const LinkLine *line, Inputs *inputs, Diag *diag);
-bool inputs_read_symbols(Arena *arena, Inputs *inputs, Diag *diag);
+// Asked only if a library is in no folder that the line names.
+typedef Strings BuiltInFolders(void *context);
 
+// What cannot be found is left for the real linker to report.
+bool inputs_open(Arena *arena, const LinkLine *line, BuiltInFolders *built_in_folders,
+                 void *context, Inputs *inputs, Diag *diag);
+bool inputs_read(Arena *arena, Inputs *inputs, bool (*matters)(const Unit *unit), Diag *diag);
+void inputs_drop_edits(Inputs *inputs);
+
+void unit_note_hints(Unit *unit);
 bool unit_has_finished_code(const Unit *unit);
-// CUDA Fortran keeps its fatbin among ordinary constants.
-bool unit_may_hold_loose_fatbin(const Unit *unit);
-Bytes unit_symbol_bytes(const ElfSymbol *symbol);
 // The section of device code that no device link has taken yet, or null. Linkers drop it.
 const ElfSection *unit_unlinked_code(const Unit *unit);
+Bytes unit_symbol_bytes(const ElfSymbol *symbol);
 bool unit_imports(const Unit *unit, const char *symbol);
-// The string table, for quick tests that need no symbols.
-Bytes unit_symbol_names(const Unit *unit);
-
 Object *unit_edit(Arena *arena, Unit *unit);
-void inputs_drop_edits(Inputs *inputs);

@@ -18,6 +18,7 @@ static const char *const options_with_value[] = {
     "output", "P", "plugin", "plugin-opt", "R", "reproduce", "require-defined",
     "retain-symbols-file", "rpath", "rpath-link", "script", "section-ordering-file",
     "section-start", "soname", "symbol-ordering-file", "sysroot", "T", "Tbss", "Tdata",
+    "Tldata-segment", "Trodata-segment", "why-extract",
     "trace-symbol", "Ttext", "Ttext-segment", "u", "undefined", "version-script", "wrap", "y", "Y",
     "z"};
 // clang-format on
@@ -46,7 +47,7 @@ static Option read_option(Arena *arena, const Strings *args, size_t index) {
     option.value = body + length + (body[length] == '=');
 
     bool is_known = text_is_one_of(option.name, options_with_value);
-    if (!is_long && *body && body[1] && strchr("lLo", *body) && (!is_known || length == 1)) {
+    if (!is_long && *body && body[1] && strchr("lLoT", *body) && (!is_known || length == 1)) {
         option.name = arena_strndup(arena, body, 1);
         option.value = body + 1;
     } else if (!is_long && *body == 'm' && machine_of_emulation(body + 1)) {
@@ -82,69 +83,66 @@ static void move_position(Arena *arena, const Option *option, Positions *stack) 
         vec_last(stack)->is_raw_data = text_equal(option->value, "binary");
 }
 
-// Every -L applies to every -l, wherever it stands.
-static Strings library_folders(Arena *arena, const Options *options) {
-    const char *sysroot = "";
-    vec_each (option, options)
-        if (is(option, "sysroot"))
-            sysroot = option->value;
-    Strings folders = {0};
-    vec_each (option, options) {
-        if (!is(option, "L", "library-path"))
-            continue;
-        const char *inside = text_after(option->value, "=");
-        inside = inside ? inside : text_after(option->value, "$SYSROOT");
-        vec_push(arena, &folders,
-                 inside ? arena_printf(arena, "%s%s", sysroot, inside) : option->value);
-    }
-    return folders;
+const char *link_line_in_sysroot(Arena *arena, const LinkLine *line, const char *path) {
+    const char *inside = text_after(path, "=");
+    inside = inside ? inside : text_after(path, "$SYSROOT");
+    return inside ? arena_printf(arena, "%s%s", line->sysroot, inside) : path;
 }
 
-static const char *find_library(Arena *arena, const Strings *folders, const char *name,
-                                bool is_static) {
-    Strings file_names = {0};
-    if (name[0] != ':' && !is_static)
-        vec_push(arena, &file_names, arena_printf(arena, "lib%s.so", name));
-    vec_push(arena, &file_names, name[0] == ':' ? name + 1 : arena_printf(arena, "lib%s.a", name));
-    vec_each (folder, folders)
-        vec_each (file_name, &file_names) {
-            const char *path = arena_printf(arena, "%s/%s", *folder, *file_name);
-            if (file_is_regular(path))
-                return path;
-        }
-    return NULL;
+bool link_line_strips(const char *arg) {
+    static const char *const names[] = {"s", "strip-all", "x", "discard-all"};
+    return arg[0] == '-' && text_is_one_of(arg + strspn(arg, "-"), names);
 }
 
 static void find_inputs(Arena *arena, const Options *options, LinkLine *line) {
-    Strings folders = library_folders(arena, options);
     Positions stack = {0};
     vec_push(arena, &stack, (Position){0});
     vec_each (option, options) {
         move_position(arena, option, &stack);
         Position position = *vec_last(&stack);
-        const char *path = NULL;
-        if (is(option, "l", "library"))
-            path = find_library(arena, &folders, option->value, position.is_static);
-        else if (!option->name && file_is_regular(option->value))
-            path = option->value;
-        if (path && !position.is_raw_data)
+        InputKind kind = is(option, "l", "library")  ? INPUT_LIBRARY
+                         : is(option, "T", "script") ? INPUT_SCRIPT_OPTION
+                                                     : INPUT_PATH;
+        if (is(option, "L", "library-path"))
+            vec_push(arena, &line->folders, link_line_in_sysroot(arena, line, option->value));
+        else if ((kind != INPUT_PATH || !option->name) && !position.is_raw_data)
             vec_push(arena, &line->inputs,
-                     (LineInput){path, option->first_arg, option->arg_count, position.is_lazy});
+                     (LineInput){option->value, kind, option->first_arg, option->arg_count,
+                                 position.is_static, position.is_lazy});
     }
 }
 
-static void find_output(Arena *arena, const Options *options, LinkLine *line) {
+// These apply wherever they stand.
+static void find_settings(Arena *arena, const Options *options, LinkLine *line) {
     line->output = "a.out";
+    line->sysroot = "";
     vec_each (option, options) {
         if (is(option, "o", "output"))
             line->output = option->value;
+        else if (is(option, "sysroot"))
+            line->sysroot = option->value;
         else if (is(option, "m"))
             line->machine = machine_of_emulation(option->value);
         else if (is(option, "wrap"))
             vec_push(arena, &line->wrapped, option->value);
+        else if (is(option, "Map", "why-extract", "print-archive-stats", "print-symbol-counts"))
+            vec_push(arena, &line->reports, option->value);
+        else if (is(option, "dependency-file"))
+            line->dependency_file = option->value;
+        line->ignores_built_in_folders |= is(option, "nostdlib");
         line->is_shared |= is(option, "shared", "Bshareable");
+        line->is_pie =
+            is(option, "pie", "pic-executable") || (line->is_pie && !is(option, "no-pie"));
         line->is_relocatable |= is(option, "r", "relocatable", "i", "Ur");
     }
+    // GNU ld takes a folder for a map, and % for the output's name.
+    vec_each (report, &line->reports)
+        *report =
+            folder_exists(*report)
+                ? arena_printf(arena, "%s/%s.map", *report, path_base_name(line->output))
+            : text_ends_with(*report, "%")
+                ? text_replace(arena, *report, "%", arena_printf(arena, "%s.map", line->output))
+                : text_replace(arena, *report, "%", line->output);
 }
 
 static bool take_own_options(Arena *arena, const Strings *args, LinkLine *line, Diag *diag) {
@@ -175,7 +173,7 @@ bool link_line_read(Arena *arena, const Strings *args, LinkLine *line, Diag *dia
     Options options = {0};
     for (size_t i = 0; i < line->args.count; i += vec_last(&options)->arg_count)
         vec_push(arena, &options, read_option(arena, &line->args, i));
+    find_settings(arena, &options, line);
     find_inputs(arena, &options, line);
-    find_output(arena, &options, line);
     return true;
 }

@@ -6,11 +6,8 @@
 
 #include <unistd.h>
 
-// The functions that users' programs may call (include/fatweld).
 static bool calls_runtime(const Unit *unit) {
-    Bytes names = unit_symbol_names(unit);
-    return bytes_contain(names, "fatweld_activate") ||
-           bytes_contain(names, "fatweld_managed_address");
+    return unit->calls_runtime;
 }
 
 static bool any_unit(const Units *units, bool (*test)(const Unit *unit)) {
@@ -21,19 +18,29 @@ static bool any_unit(const Units *units, bool (*test)(const Unit *unit)) {
 }
 
 static bool is_of_interest(const Unit *unit) {
-    return unit_has_finished_code(unit) || unit_unlinked_code(unit) || calls_runtime(unit);
+    return unit->may_have_device_code || unit->calls_runtime;
 }
 
-static bool ensure_scratch(Link *link) {
-    if (!link->scratch)
-        link->scratch = scratch_create(link->arena, link->diag);
-    return link->scratch != NULL;
+static bool matters(const Unit *unit) {
+    return is_of_interest(unit) || may_name_type_info(unit->names.of_symbols) ||
+           activation_may_care_about(unit) ||
+           bytes_contain(unit->names.of_sections, OFFLOAD_ENTRIES_SECTION);
+}
+
+// Where there may be managed variables, any unit may use a stale copy of one.
+static bool is_any_unit(const Unit *unit) {
+    return unit != NULL;
+}
+
+static bool may_have_cuda_bitcode(const Unit *unit) {
+    return unit->may_have_device_code && bytes_contain(unit->names.of_sections, OFFLOAD_SECTION) &&
+           bytes_contain(unit->bytes, "BC\xC0\xDE");
 }
 
 static bool pass_through(Link *link, const Strings *args, int *status) {
     inputs_drop_edits(&link->inputs);
-    if (link->line.had_own_options || link->scratch)
-        return ensure_scratch(link) && linker_run(link, &(LinkerRun){0}, status);
+    if (link->line.had_own_options || link->scratch || link->layout_args.count)
+        return linker_run(link, &(LinkerRun){0}, status);
     Strings command = {0};
     vec_push(link->arena, &command, link->linker);
     strings_add_array(link->arena, &command, args->items, args->count);
@@ -44,15 +51,9 @@ static bool pass_through(Link *link, const Strings *args, int *status) {
 static void retain_offload_entries(Link *link) {
     vec_each (unit, &link->taken)
         vec_each (section, &(*unit)->elf.sections)
-            if (text_equal(section->name, OFFLOAD_ENTRIES_SECTION))
+            if (section->name[0] != '.' && text_equal(section->name, OFFLOAD_ENTRIES_SECTION))
                 object_retain_section(unit_edit(link->arena, *unit),
                                       elf_section_index(&(*unit)->elf, section));
-}
-
-static bool add_object(Link *link, Object *object, const char *name, Strings *args) {
-    const char *path = scratch_path(link->scratch, name);
-    vec_push(link->arena, args, path);
-    return file_write(path, object_write(object), link->diag);
 }
 
 static bool add_runtime(Link *link, Strings *args) {
@@ -86,8 +87,9 @@ static bool weld(Link *link, int *status) {
     link->weld.mode = link->line.options.share;
     link->runtime_files = (Strings){0};
     vec_push(link->arena, &link->runtime_files, "runtime.o");
+    LinkerRun run = {.head = link->head, .tail = link->tail};
     if (shares_types(link)) {
-        type_section_arrange(link);
+        type_section_arrange(link, &run);
         if (link->line.options.share == SHARE_ALL &&
             !any_unit(&link->taken, unit_has_finished_code))
             link->weld.plan.flags |= TABLE_GPU_READS_TYPES; // for the kernels of other files
@@ -99,11 +101,8 @@ static bool weld(Link *link, int *status) {
     retain_offload_entries(link);
     activation_plan(link);
     head_add_table(link);
-    LinkerRun run = {0};
-    return add_runtime(link, &run.before) &&
-           add_object(link, link->head, "fatweld-head.o", &run.before) &&
-           add_object(link, link->tail, "fatweld-tail.o", &run.after) &&
-           linker_run(link, &run, status) && (*status != 0 || head_finish(link));
+    return add_runtime(link, &run.before) && linker_run(link, &run, status) &&
+           (*status != 0 || head_finish(link));
 }
 
 // If type info got past us, the GPU might be unable to read it. So link again, sharing nothing.
@@ -126,13 +125,13 @@ static bool weld_and_check(Link *link, int *status) {
 static bool find_taken_units(Link *link, int *status) {
     link->taken = link->inputs.units;
     type_section_find_host_types(link);
-    bool may_have_work = shares_types(link) || link->inputs.lto_has_type_info;
+    bool may_have_work = shares_types(link) || link->gathers_lto_type_info;
     vec_each (unit, &link->inputs.units)
         may_have_work |= unit_unlinked_code(*unit) != NULL;
-    if (!may_have_work || !members_need_probe(link))
+    if (!may_have_work || !trial_is_needed(link))
         return true;
 
-    if (!ensure_scratch(link) || !members_probe(link, status))
+    if (!trial_run(link, status))
         return false;
     link->taken = (Units){0};
     vec_each (unit, &link->inputs.units)
@@ -152,17 +151,41 @@ static void choose_whether_to_share(Link *link) {
         share_nothing(link, obstacle);
 }
 
+static bool names_descriptor(const Unit *unit) {
+    return may_name_descriptor(unit->names.of_symbols);
+}
+
+static void warn_about_lto_device_code(const Link *link) {
+    const Inputs *inputs = &link->inputs;
+    if (inputs->lto_with_device_code && link->line.options.share != SHARE_NONE &&
+        (inputs->lto_with_type_info || any_unit(&inputs->opened, names_descriptor)))
+        warn(link->diag,
+             "%s: its device code is inside bitcode for link-time optimisation, so any types in it "
+             "stay private to the device; compile it without -flto",
+             inputs->lto_with_device_code);
+}
+
 static bool run(Link *link, const Strings *args, int *status) {
     if (link->line.is_relocatable) // the final link does the work
         return pass_through(link, args, status);
     link->weld = (Weld){link->arena, link->diag, .output = link->line.output};
-    if (!inputs_open(link->arena, &link->line, &link->inputs, link->diag))
+    Inputs *inputs = &link->inputs;
+    if (!inputs_open(link->arena, &link->line, linker_built_in_folders, link, inputs, link->diag))
         return false;
-    if (link->line.options.share != SHARE_ALL && !any_unit(&link->inputs.units, is_of_interest))
+    warn_about_lto_device_code(link);
+    if (!inputs->machine ||
+        (link->line.options.share != SHARE_ALL && !any_unit(&inputs->opened, is_of_interest)))
         return pass_through(link, args, status);
 
-    if (!inputs_read_symbols(link->arena, &link->inputs, link->diag) ||
-        !find_taken_units(link, status))
+    if (!inputs_read(link->arena, inputs,
+                     any_unit(&inputs->opened, may_have_cuda_bitcode) ? is_any_unit : matters,
+                     link->diag))
+        return false;
+    layout_place_large_device_code(link);
+    link->gathers_lto_type_info = inputs->lto_with_type_info &&
+                                  link->line.options.share != SHARE_NONE &&
+                                  layout_can_gather_type_info(link);
+    if (!find_taken_units(link, status))
         return false;
     if (*status != 0)
         return true;
@@ -172,7 +195,7 @@ static bool run(Link *link, const Strings *args, int *status) {
     if (!shares_types(link) && !link->cuda_units.count && !any_unit(&link->taken, calls_runtime))
         return pass_through(link, args, status);
 
-    return ensure_scratch(link) && weld_and_check(link, status);
+    return linker_ensure_scratch(link) && weld_and_check(link, status);
 }
 
 bool link_run(const char *flavour, const Strings *args, int *status, Diag *diag) {

@@ -15,6 +15,10 @@ static bool plan_image(Link *link, Unit *unit, const ElfSection *section,
 }
 
 static bool read_host_bindings(Link *link) {
+    if (link->gathers_lto_type_info) { // the trial link has them all
+        link->weld.host_bindings = link->lto_types.bindings;
+        return true;
+    }
     vec_each (unit, &link->taken)
         if (!host_bindings_read(link->arena, &(*unit)->elf, &(*unit)->symbols,
                                 &link->weld.host_bindings, link->diag))
@@ -26,7 +30,7 @@ bool offload_images_plan(Link *link) {
     OpenmpCells cells = {0};
     vec_each (unit, &link->taken)
         vec_each (section, &(*unit)->elf.sections) {
-            if (!(section->header.sh_flags & SHF_ALLOC) ||
+            if (!(*unit)->may_have_device_code || !(section->header.sh_flags & SHF_ALLOC) ||
                 !text_equal(section->name, OFFLOAD_SECTION))
                 continue;
             if (!link->has_openmp_image && !read_host_bindings(link))

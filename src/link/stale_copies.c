@@ -4,10 +4,9 @@
 
 #include <fatweld/managed.h>
 
-static const char *managed_name(const PlanModule *module, const ElfSymbol *symbol) {
-    vec_each (variable, &module->managed)
-        if (text_equal(variable->name, symbol->name))
-            return symbol->name;
+static const char *managed_name(const Map *managed, const ElfSymbol *symbol) {
+    if (map_get(managed, symbol->name))
+        return symbol->name;
     // A static variable is named through its section.
     if (symbol->section && text_equal(symbol->section->name, FATWELD_MANAGED_SECTION))
         return *symbol->name ? symbol->name : "a static FATWELD_MANAGED variable";
@@ -20,7 +19,7 @@ static bool may_name_host_copy(const ElfSection *section) {
            text_equal(section->name, FATWELD_MANAGED_USE_SECTION);
 }
 
-static bool check_unit(Link *link, const PlanModule *module, const Unit *unit) {
+static bool check_unit(Link *link, const Map *managed, const Unit *unit) {
     SCOPED_ARENA(arena);
     Strings stale = {0};
     vec_each (table, &unit->elf.sections) {
@@ -31,7 +30,7 @@ static bool check_unit(Link *link, const PlanModule *module, const Unit *unit) {
         if (!elf_read_relocations(&arena, table, unit->symbols.count, &relocations, link->diag))
             return fail_in(link->diag, unit->name);
         vec_each (relocation, &relocations) {
-            const char *name = managed_name(module, &unit->symbols.items[relocation->symbol]);
+            const char *name = managed_name(managed, &unit->symbols.items[relocation->symbol]);
             if (name)
                 strings_add_new(&arena, &stale, name);
         }
@@ -44,9 +43,13 @@ static bool check_unit(Link *link, const PlanModule *module, const Unit *unit) {
     return true;
 }
 
-bool stale_copies_report(Link *link, const PlanModule *module) {
+bool stale_copies_report(Link *link) {
+    Map managed = {0};
+    vec_each (module, &link->weld.plan.modules)
+        vec_each (variable, &module->managed)
+            map_put(link->arena, &managed, variable->name, variable);
     vec_each (unit, &link->taken)
-        if (module->managed.count && !check_unit(link, module, *unit))
+        if (managed.count && !check_unit(link, &managed, *unit))
             return false;
     return true;
 }

@@ -3,7 +3,17 @@
 
 #include "base/scratch.h"
 #include "link/inputs.h"
+#include "share/linked_types.h"
 #include "weld/weld.h"
+
+typedef enum {
+    LINKER_NOT_ASKED,
+    LINKER_UNKNOWN,
+    LINKER_BFD,
+    LINKER_GOLD,
+    LINKER_LLD,
+    LINKER_MOLD,
+} LinkerKind;
 
 // The device code of a unit that no device link has taken.
 typedef struct {
@@ -15,9 +25,13 @@ typedef struct {
     Arena *arena;
     Diag *diag;
     const char *linker;
+    LinkerKind linker_kind;
     LinkLine line;
     Inputs inputs;
     Scratch *scratch;
+    Strings layout_args; // for every run of the linker
+    bool gathers_lto_type_info;
+    LinkedTypes lto_types; // from the trial link
 
     Units taken; // or not known to be left out
     VEC(CudaUnit) cuda_units;
@@ -33,21 +47,32 @@ typedef struct {
 // linker.c: the real linker.
 typedef struct {
     Strings before, after; // arguments to put round the user's
-    bool is_quiet_if_it_works;
+    Object *head, *tail;   // objects likewise, or null
+    bool is_trial;         // it keeps its symbols, and is quiet if it works
 } LinkerRun;
+
 bool linker_find(Link *link, const char *flavour);
+bool linker_ensure_scratch(Link *link);
+LinkerKind linker_kind(Link *link);
+Strings linker_built_in_folders(void *link);
 // Writes out the edited inputs and links with those in place of the originals.
 bool linker_run(Link *link, const LinkerRun *run, int *status);
 
-// members.c: which archive members the link takes.
-bool members_need_probe(const Link *link);
-bool members_probe(Link *link, int *status);
+// layout.c
+bool layout_can_gather_type_info(Link *link);
+bool layout_gathers_section(const char *name); // as ldscripts/type-info.ld does
+void layout_gather_type_info(Link *link, Strings *args);
+void layout_place_large_device_code(Link *link);
+
+// trial.c: which archive members the link takes, and which types link-time optimisation leaves.
+bool trial_is_needed(const Link *link);
+bool trial_run(Link *link, int *status);
 
 // type_section.c
 void type_section_find_host_types(Link *link);
 // Why the type info cannot all be moved, or null if it can.
 const char *type_section_obstacle(const Link *link);
-void type_section_arrange(Link *link);
+void type_section_arrange(Link *link, LinkerRun *run);
 // Reads the output. Sets obstacle if the section did not come out whole.
 bool type_section_check(Link *link, const char **obstacle);
 
@@ -55,14 +80,15 @@ bool type_section_check(Link *link, const char **obstacle);
 bool offload_images_plan(Link *link);
 bool fatbins_plan(Link *link);
 
-// cuda.c: links CUDA bitcode into a fatbin.
+// cuda_units.c and cuda_link.c: link CUDA bitcode into a fatbin.
 bool cuda_find_units(Link *link);
 bool cuda_link(Link *link);
 
 // stale_copies.c
-bool stale_copies_report(Link *link, const PlanModule *module);
+bool stale_copies_report(Link *link);
 
 // activation.c
+bool activation_may_care_about(const Unit *unit); // before it is read
 bool activation_cares_about(const Unit *unit);
 // Chooses when to activate.
 void activation_plan(Link *link);

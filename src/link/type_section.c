@@ -1,7 +1,8 @@
 // Gathers the host's type info in one writable section, on pages of its own.
 //
-// flang puts each such global alone in a section, so renaming those is enough. Every object must
-// be rewritten, because the first copy of a COMDAT group wins.
+// flang puts each such global alone in a section, so a script can gather them by name. For a linker
+// that takes none, they are renamed; in every object, because the first copy of a COMDAT group
+// wins.
 #include "base/file.h"
 #include "link/steps.h"
 
@@ -16,6 +17,8 @@ static void add_host_types(Link *link, const Units *units, bool is_own) {
 void type_section_find_host_types(Link *link) {
     link->weld.host = (HostTypes){0};
     add_host_types(link, &link->taken, true);
+    vec_each (object, &link->lto_types.host.objects)
+        host_types_add(link->arena, &link->weld.host, **object);
     add_host_types(link, &link->inputs.libraries, false);
 }
 
@@ -30,9 +33,11 @@ static bool fills_its_section(const ElfSymbol *symbol) {
 }
 
 const char *type_section_obstacle(const Link *link) {
-    if (link->inputs.lto_has_type_info)
-        return arena_printf(link->arena, "%s holds type info as bitcode; compile it without -flto",
-                            link->inputs.lto_object);
+    if (link->inputs.lto_with_type_info && !link->gathers_lto_type_info)
+        return arena_printf(link->arena,
+                            "%s holds type info as bitcode, which only bfd and lld can gather, and "
+                            "only without -T; set FATWELD_LD, or compile it without -flto",
+                            link->inputs.lto_with_type_info);
     vec_each (unit, &link->taken)
         vec_each (symbol, &(*unit)->symbols)
             if (defines_type_info(symbol) && !is_in_place(symbol) && !fills_its_section(symbol))
@@ -43,10 +48,14 @@ const char *type_section_obstacle(const Link *link) {
     return NULL;
 }
 
-void type_section_arrange(Link *link) {
+void type_section_arrange(Link *link, LinkerRun *run) {
+    bool has_script = layout_can_gather_type_info(link);
+    if (has_script)
+        layout_gather_type_info(link, &run->before);
     vec_each (unit, &link->taken)
         vec_each (symbol, &(*unit)->symbols) {
-            if (!defines_type_info(symbol) || is_in_place(symbol))
+            if (!defines_type_info(symbol) || is_in_place(symbol) ||
+                (has_script && layout_gathers_section(symbol->section->name)))
                 continue;
             Object *object = unit_edit(link->arena, *unit);
             size_t section = elf_section_index(&(*unit)->elf, symbol->section);
@@ -67,9 +76,7 @@ static const char *find_flaw(Arena *arena, const ElfFile *output, const ElfSymbo
     const ElfSection *whole = elf_section_named(output, TYPE_INFO_SECTION);
     vec_each (symbol, symbols)
         if (defines_type_info(symbol) && symbol->section != whole)
-            return arena_printf(arena,
-                                "%s ended up in %s; name the object that defines it on the link "
-                                "line, and let no linker script place it",
+            return arena_printf(arena, "%s ended up in %s; let no linker script place it",
                                 symbol->name, symbol->section->name);
     uint64_t page_size = machine_find(output->header.e_machine)->page_size;
     if (whole && whole->header.sh_size &&

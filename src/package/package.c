@@ -24,8 +24,7 @@ bool package_check_request(const PackageRequest *request, Diag *diag) {
 }
 
 static bool is_for_known_machine(Bytes bytes) {
-    return linked_has_magic(bytes) &&
-           machine_find(read_u16(&(Reader){.bytes = bytes}, offsetof(Elf64_Ehdr, e_machine)));
+    return linked_has_magic(bytes) && machine_find(elf_machine(bytes));
 }
 
 static bool visit_file(Walk *walk, const char *input, const char *output) {
@@ -88,25 +87,10 @@ static void close_tree(void *tree) {
     fts_close(*(FTS **)tree);
 }
 
-static bool lies_in(Arena *arena, const char *path, const char *folder) {
-    char *outer = realpath(folder, NULL), *inner = NULL;
-    for (char *existing = arena_printf(arena, "%s%s", *path == '/' ? "" : "./", path),
-              *slash = existing;
-         slash && !inner;) {
-        inner = realpath(existing, NULL);
-        slash = strrchr(existing, '/');
-        *(slash ? slash : existing) = 0;
-    }
-    const char *rest = outer && inner ? text_after(inner, outer) : NULL;
-    bool is_inside = rest && (!*rest || *rest == '/');
-    free(outer), free(inner);
-    return is_inside;
-}
-
 static bool walk_tree(Walk *walk, const char *output) {
     SCOPED_ARENA(arena);
     const char *input = walk->request->input;
-    if (!file_same(input, output) && lies_in(&arena, output, input))
+    if (!file_same(input, output) && path_lies_in(output, input))
         return fail(walk->diag, "%s lies inside %s; name a folder outside it", output, input);
     FTS *tree = fts_open((char *[]){(char *)input, NULL},
                          FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
@@ -137,8 +121,7 @@ bool package_run(Arena *arena, const PackageRequest *request, Report *report, Di
     json_add_array(report->json, "files");
     const char *output = request->output ? request->output : request->input;
     Walk walk = {request, report, .diag = diag};
-    struct stat status;
-    bool is_tree = stat(request->input, &status) == 0 && S_ISDIR(status.st_mode);
+    bool is_tree = folder_exists(request->input);
     bool is_done =
         package_check_request(request, diag) &&
         (is_tree ? walk_tree(&walk, output)

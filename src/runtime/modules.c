@@ -63,11 +63,31 @@ static void register_cells(const TableModule *listed, void **handle) {
     fatweld_rt_log("registered a fatbin with %zu slots", (size_t)listed->slots.count);
 }
 
-static void register_own(const TableModule *listed) {
+static size_t owner_of(const OffloadEntry *entry) {
+    const TableOwner *owners = fatweld_rt_table.owners.items;
+    size_t low = 0,
+           high = entry->offload_kind == OFFLOAD_ENTRY_CUDA ? fatweld_rt_table.owners.count : 0;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        int order = strcmp(entry->name, owners[middle].name);
+        if (order == 0)
+            return owners[middle].module;
+        low = order > 0 ? middle + 1 : low;
+        high = order > 0 ? high : middle;
+    }
+    return SIZE_MAX;
+}
+
+// All our modules list the same entries, so each entry's owner is looked up once.
+static void register_own(const TableModule *listed, size_t **owners) {
+    size_t count = (size_t)(listed->entries_end - listed->entries);
+    if (!*owners && (*owners = calloc(count + 1, sizeof **owners)))
+        for (size_t i = 0; i < count; i++)
+            (*owners)[i] = owner_of(&listed->entries[i]);
     void **handle = TABLE_FUNCTION(__cudaRegisterFatBinary)(listed->wrapper);
-    for (const OffloadEntry *entry = listed->entries; entry != listed->entries_end; entry++)
-        if (entry->offload_kind == OFFLOAD_ENTRY_CUDA && !find_managed(listed, entry->name))
-            register_entry(handle, entry);
+    for (size_t i = 0; *owners && i < count; i++)
+        if ((*owners)[i] == number_of(listed) && !find_managed(listed, listed->entries[i].name))
+            register_entry(handle, &listed->entries[i]);
     register_cells(listed, handle);
     TABLE_FUNCTION(__cudaRegisterFatBinaryEnd)(handle);
 }
@@ -89,9 +109,11 @@ void fatweld_rt_register_modules(void) {
     modules = count ? (Module **)calloc(count, sizeof(Module *)) : NULL;
     if (!modules)
         return;
+    size_t *owners = NULL;
     table_each (listed, fatweld_rt_table.modules)
         if (!listed->owners_container && TABLE_FUNCTION(__cudaRegisterFatBinary))
-            register_own(listed);
+            register_own(listed, &owners);
+    free(owners);
     fatweld_rt_at_unload(unregister_modules);
 }
 

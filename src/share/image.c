@@ -5,10 +5,8 @@
 #include "format/ptx.h"
 
 static bool is_cpu_image(Bytes code) {
-    Reader header = {.bytes = code};
-    return elf_is_64bit_little_endian(code) &&
-           read_u16(&header, offsetof(Elf64_Ehdr, e_type)) == ET_DYN &&
-           machine_find(read_u16(&header, offsetof(Elf64_Ehdr, e_machine)));
+    return elf_is_64bit_little_endian(code) && elf_type(code) == ET_DYN &&
+           machine_find(elf_machine(code));
 }
 
 static bool is_ptx(Bytes code) {

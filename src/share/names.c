@@ -16,16 +16,29 @@ typedef struct {
     const char *rest;
 } NameParts;
 
+// A link asks about every symbol, and strspn would be a twentieth of its time.
+static bool is_lower_case(char c) {
+    return c >= 'a' && c <= 'z';
+}
+
+static bool is_in_scope_name(char c) {
+    return is_lower_case(c) || (c >= '0' && c <= '9') || (c && strchr("MSFB_$", c));
+}
+
 // Users' names are lower case, so the first capital E ends the scopes.
 static bool split(const char *symbol, NameParts *parts) {
     const char *scopes = text_after(symbol, "_Q");
     if (!scopes)
         return false;
-    const char *end = scopes + strspn(scopes, "MSFBabcdefghijklmnopqrstuvwxyz0123456789_$");
+    const char *end = scopes;
+    while (is_in_scope_name(*end))
+        end++;
     if (end[0] != 'E' || (end[1] != 'X' && end[1] != '.'))
         return false;
     const char *marker = end + 2;
-    size_t length = strspn(marker, "abcdefghijklmnopqrstuvwxyz");
+    size_t length = 0;
+    while (is_lower_case(marker[length]))
+        length++;
     if (!length || marker[length] != end[1] || !marker[length + 1])
         return false;
     *parts = (NameParts){.scopes = {(const uint8_t *)scopes, (size_t)(end - scopes)},
@@ -55,6 +68,10 @@ TypeInfoKind type_info_kind(const char *symbol) {
 
 bool may_name_descriptor(Bytes bytes) {
     return bytes_contain(bytes, "EXdtX") || bytes_contain(bytes, "E.dt.");
+}
+
+bool may_name_type_info(Bytes bytes) {
+    return bytes_contain(bytes, "_Q") && (bytes_contain(bytes, "EX") || bytes_contain(bytes, "E."));
 }
 
 const char *portable_name(Arena *arena, const char *symbol) {

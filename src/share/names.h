@@ -21,6 +21,7 @@ TypeInfoKind type_info_kind(const char *symbol);
 
 // A quick test: false means that no descriptor is named in these bytes.
 bool may_name_descriptor(Bytes bytes);
+bool may_name_type_info(Bytes bytes);
 
 // One spelling for all flang versions, and one that PTX allows: X for a dot, $ for a minus.
 const char *portable_name(Arena *arena, const char *symbol);

@@ -43,6 +43,11 @@ void plan_slot(Plan *plan, PlanModule *module, const char *name, const HostTypes
     plan->flags |= TABLE_GPU_READS_TYPES;
 }
 
+void plan_owner(Plan *plan, const Strings *names) {
+    vec_each (name, names)
+        vec_push(plan->arena, &plan->owners, (TableOwner){*name, plan->modules.count});
+}
+
 static int compare_falling(const void *left, const void *right) {
     const TableEdit *a = left, *b = right;
     return a->offset != b->offset ? ORDER(b->offset, a->offset) : ORDER(a->object, b->object);

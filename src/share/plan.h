@@ -38,6 +38,7 @@ typedef struct {
     Map object_numbers;
     VEC(PlanImage) images;
     VEC(PlanModule) modules;
+    VEC(TableOwner) owners;
     PlanCells openmp_slots, openmp_pins;
     bool uses_cudart;
     Strings intercepted; // the functions that the linker wraps for us
@@ -57,6 +58,9 @@ void plan_interposable_types(Plan *plan, const HostTypes *host);
 
 // Adds a slot to a module unless it is there.
 void plan_slot(Plan *plan, PlanModule *module, const char *name, const HostTypes *host);
+
+// Says that the next module to be added has these kernels or variables.
+void plan_owner(Plan *plan, const Strings *names);
 
 // Fills in the edits that bind the image's shared descriptors.
 bool plan_edits(Plan *plan, const Image *image, PlanImage *planned, Diag *diag);

@@ -2,6 +2,8 @@
 
 #include "format/offload.h"
 
+#include <string.h>
+
 static void point(TableLayout *table, uint64_t at, PointerKind kind, const char *symbol,
                   uint64_t addend) {
     vec_push(table->bytes.arena, &table->pointers, (TablePointer){at, kind, symbol, addend});
@@ -80,6 +82,29 @@ static void lay_out_module(TableLayout *table, uint64_t at, const PlanModule *mo
     }
 }
 
+static int compare_owners(const void *left, const void *right) {
+    const TableOwner *a = left, *b = right;
+    return strcmp(a->name, b->name) ? strcmp(a->name, b->name) : ORDER(a->module, b->module);
+}
+
+// Where several modules have a copy of a kernel, the first serves.
+static void lay_out_owners(TableLayout *table, const Plan *plan) {
+    SCOPED_ARENA(arena);
+    VEC(TableOwner) sorted = {0}, distinct = {0};
+    vec_each (owner, &plan->owners)
+        vec_push(&arena, &sorted, *owner);
+    vec_sort(&sorted, compare_owners);
+    vec_each (owner, &sorted)
+        if (owner == sorted.items || !text_equal(owner->name, owner[-1].name))
+            vec_push(&arena, &distinct, *owner);
+    uint64_t at = set_array(table, offsetof(Table, owners), distinct.count, sizeof(TableOwner));
+    vec_each (owner, &distinct) {
+        set_string(table, at + offsetof(TableOwner, name), owner->name);
+        set_word(table, at + offsetof(TableOwner, module), owner->module);
+        at += sizeof(TableOwner);
+    }
+}
+
 static void add_entry(TableLayout *table, TableLayout *entries, const char *name, uint64_t cell,
                       uint32_t flags) {
     OffloadEntry entry = {.version = OFFLOAD_ENTRY_VERSION,
@@ -138,6 +163,7 @@ void table_lay_out(Arena *arena, const Plan *plan, TableLayout *table, TableLayo
         set_array(table, offsetof(Table, modules), plan->modules.count, sizeof(TableModule));
     for (size_t i = 0; i < plan->modules.count; i++)
         lay_out_module(table, modules + i * sizeof(TableModule), &plan->modules.items[i]);
+    lay_out_owners(table, plan);
     lay_out_cells(table, entries, offsetof(Table, openmp_slots), &plan->openmp_slots, 0);
     lay_out_cells(table, entries, offsetof(Table, openmp_pins), &plan->openmp_pins,
                   OFFLOAD_ENTRY_INDIRECT);

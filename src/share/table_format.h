@@ -112,6 +112,12 @@ typedef struct {
     TABLE_ARRAY(TableVariable) managed;
 } TableModule;
 
+// Which of our modules has the kernel or variable that an offload entry names. Sorted by name.
+typedef struct {
+    const char *name;
+    uint64_t module;
+} TableOwner;
+
 // The cudart functions that the runtime calls. Each is null if the program lacks it.
 #define TABLE_CUDART_FUNCTIONS(X)                                                                  \
     X(__cudaRegisterFatBinary)                                                                     \
@@ -185,6 +191,7 @@ typedef struct {
     TABLE_ARRAY(TableObject) objects;
     TABLE_ARRAY(TableImage) images;
     TABLE_ARRAY(TableModule) modules;
+    TABLE_ARRAY(TableOwner) owners;
     TABLE_ARRAY(TableCell) openmp_slots;
     TABLE_ARRAY(TableCell) openmp_pins;
     TableCell openmp_procedures; // null; the host copy of the device's pointer to its table

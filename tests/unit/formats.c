@@ -126,7 +126,7 @@ TEST(a_splice_moves_the_symbols_and_addends_behind_it) {
     ElfFile file;
     ElfSymbols symbols;
     ElfRelocations relocations;
-    assert_true(elf_read(arena, object_write(object), &file, diag));
+    assert_true(elf_read(arena, object_write(arena, object), &file, diag));
     assert_true(elf_read_all_symbols(arena, &file, &symbols, diag));
     assert_true(elf_read_relocations(arena, elf_section_named(&file, ".relauser"), symbols.count,
                                      &relocations, diag));

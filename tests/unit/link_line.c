@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/scratch.h"
-#include "link/line.h"
+#include "link/inputs.h"
 #include "unit.h"
 
 // In the text, ~ is a folder that holds libx.a, libx.so and main.o.
@@ -19,9 +19,12 @@ static LinkLine read_line(Arena *arena, const char *text, Diag *diag) {
 
 static const char *inputs_of(Arena *arena, const char *text, Diag *diag) {
     LinkLine line = read_line(arena, text, diag);
+    Inputs inputs;
+    assert_true(inputs_open(arena, &line, NULL, NULL, &inputs, diag));
     Strings names = {0};
-    vec_each (input, &line.inputs)
-        vec_push(arena, &names, path_base_name(input->path));
+    vec_each (file, &inputs.files)
+        if (*file)
+            vec_push(arena, &names, path_base_name((*file)->path));
     return strings_join(arena, &names, " ");
 }
 
@@ -40,6 +43,19 @@ TEST(the_values_of_options_and_raw_data_are_not_inputs) {
                         "main.o");
 }
 
+TEST(a_script_gives_its_inputs_and_folders) {
+    const char *text = "/* INPUT(no) */ OUTPUT_FORMAT(elf64) SEARCH_DIR(\"=/a b\");\r\n"
+                       "GROUP ( a.o,\"b c.a\" AS_NEEDED(-lm)) SECTIONS { .x : { d.o(.x) } } "
+                       "INCLUDE e.ld INPUT(f.o";
+    Script script = script_read(arena, bytes_of_string(text));
+    Strings names = {0};
+    vec_each (input, &script.inputs)
+        vec_push(arena, &names, arena_strndup(arena, text + input->offset, input->size));
+    assert_string_equal(strings_join(arena, &names, "|"), "a.o|\"b c.a\"|-lm|e.ld|f.o");
+    assert_string_equal(script.inputs.items[1].name, "b c.a");
+    assert_string_equal(strings_join(arena, &script.folders, "|"), "=/a b");
+}
+
 TEST(the_output_is_the_last_one_named) {
     assert_string_equal(read_line(arena, "-shared", diag).output, "a.out");
     assert_string_equal(read_line(arena, "-o a -ob=c", diag).output, "b=c");
@@ -51,4 +67,5 @@ TEST(the_output_is_the_last_one_named) {
 
 SUITE(link_line, cmocka_unit_test(libraries_are_found_as_the_linker_finds_them),
       cmocka_unit_test(the_values_of_options_and_raw_data_are_not_inputs),
+      cmocka_unit_test(a_script_gives_its_inputs_and_folders),
       cmocka_unit_test(the_output_is_the_last_one_named));

@@ -122,9 +122,21 @@ static bool load_unit(Worker *worker, const DeviceUnit *unit) {
     return link_module(worker, module);
 }
 
+// With this linkage, the linker takes only what is used, and the units' own definitions win.
+static bool load_library(Worker *worker) {
+    report_step(worker, "reading libdevice");
+    LLVMModuleRef library;
+    if (!parse_module(worker, worker->job.library, &library))
+        return fail_in(worker->diag, "libdevice");
+    each_function (function, library)
+        if (!LLVMIsDeclaration(function) && !ir_is_local(function))
+            LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
+    return link_module(worker, library);
+}
+
 bool load_units(Worker *worker) {
     vec_each (unit, &worker->job.units)
         if (!load_unit(worker, unit))
             return fail_in(worker->diag, unit->name);
-    return true;
+    return !worker->job.library.size || load_library(worker);
 }

@@ -15,13 +15,8 @@ bool lookup_user_name(Worker *worker, const char *name, bool is_kernel, LLVMValu
     *found = symbol
                  ? (is_kernel ? LLVMGetNamedFunction : LLVMGetNamedGlobal)(worker->module, symbol)
                  : NULL;
-    if (*found)
-        return true;
     // One FATWELD_FLAGS serves a whole build, so only `fatweld device` insists.
-    if (worker->job.scope == STAGE_PART)
+    if (!*found && worker->job.scope == STAGE_PART)
         return user_name_is_missing(name, is_kernel, worker->diag);
-    if (worker->job.scope == STAGE_PROGRAM)
-        warn(worker->diag, "%s: there is no device %s named %s", worker->job.output_name,
-             is_kernel ? "kernel" : "variable", name);
     return true;
 }

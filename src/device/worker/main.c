@@ -20,6 +20,8 @@ static bool take_pair(Worker *worker, Request *request, const char *key, const c
         return file_read(worker->arena, value, &vec_last(&job->units)->code, worker->diag);
     if (text_equal(key, REQUEST_TABLES_PATH))
         return file_read(worker->arena, value, &job->binding_tables, worker->diag);
+    if (text_equal(key, REQUEST_LIBRARY_PATH))
+        return file_read(worker->arena, value, &job->library, worker->diag);
     if (text_equal(key, REQUEST_OPTION))
         return device_option_set(worker->arena, &request->options, value, worker->diag);
     if (text_equal(key, REQUEST_UNIT_NAME))
@@ -88,6 +90,8 @@ static bool run(Worker *worker, const char *request_path) {
     Bytes code = {0};
     if (worker->job.scope == STAGE_SURVEY)
         survey_module(worker);
+    else if (worker->job.scope == STAGE_SYMBOLS)
+        symbols_report(worker);
     else if (!rewrite(worker) || !target_emit(worker, &code))
         return fail_in(worker->diag, worker->name);
     return file_write(request->output_path, code, worker->diag);

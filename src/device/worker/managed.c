@@ -105,8 +105,8 @@ bool managed_apply(Worker *worker) {
             vec_push(worker->arena, &requested, global);
     }
     each_global (global, worker->module)
-        if (values_contain(&requested, global) || values_contain(&annotated, global) ||
-            take_header_mark(global))
+        if (take_header_mark(global) || values_contain(&requested, global) ||
+            values_contain(&annotated, global))
             vec_push(worker->arena, &chosen, global);
     vec_each (global, &chosen)
         if (!make_managed(worker, *global, values_contain(&annotated, *global)))

@@ -49,8 +49,11 @@ bool program_check_complete(Worker *worker) {
         note_if_undefined(worker, function, &undefined);
     each_global (global, worker->module)
         note_if_undefined(worker, global, &undefined);
-    return !undefined.count || fail(worker->diag,
-                                    "undefined in device code: %s; link the object that defines "
-                                    "it, compiled with -fgpu-rdc -foffload-lto",
-                                    strings_join(worker->arena, &undefined, ", "));
+    bool is_mathematics = undefined.count && text_starts_with(undefined.items[0], "__nv_");
+    return !undefined.count ||
+           fail(worker->diag, "undefined in device code: %s; %s",
+                strings_join(worker->arena, &undefined, ", "),
+                is_mathematics
+                    ? "set CUDA_PATH to a toolkit that has libdevice"
+                    : "link the object that defines it, compiled with -fgpu-rdc -foffload-lto");
 }

@@ -76,8 +76,9 @@ bool slots_apply(Worker *worker);
 void mmra_tidy(Worker *worker);
 void mmra_report(Worker *worker);
 
-// survey.c
+// survey.c and symbols.c
 void survey_module(Worker *worker);
+void symbols_report(Worker *worker);
 
 // cycles.c: one before PTX is written, the other on its text.
 void cycles_cut(Worker *worker);

@@ -1,6 +1,8 @@
 // Finds out which archive members a link takes, by asking the real linker: each member in doubt
 // gets a marker, and a trial link shows which markers arrive. No trace option does this on all
 // four linkers, and a map file cannot tell two members of one name apart.
+//
+// The same link shows the type info that host objects of bitcode turn out to hold.
 #include "base/file.h"
 #include "link/steps.h"
 
@@ -12,21 +14,21 @@ static bool has_device_code(const Unit *unit) {
 
 static bool is_in_doubt(const Unit *unit) {
     return unit->is_optional && (has_device_code(unit) || activation_cares_about(unit) ||
-                                 may_name_descriptor(unit_symbol_names(unit)));
+                                 may_name_descriptor(unit->names.of_symbols));
 }
 
 // Members that hold only type info need no trial: all are rewritten, and the table refers to
 // their symbols weakly. But a slot must not be made for a type that the host then lacks.
-bool members_need_probe(const Link *link) {
+bool trial_is_needed(const Link *link) {
     bool has_cuda = false, has_doubt = false;
     vec_each (entry, &link->inputs.units) {
         const Unit *unit = *entry;
         if (unit->is_optional && has_device_code(unit))
             return true;
-        has_cuda |= has_device_code(unit) && bytes_contain(unit_symbol_names(unit), "cuda");
+        has_cuda |= has_device_code(unit) && bytes_contain(unit->names.of_symbols, "cuda");
         has_doubt |= is_in_doubt(unit);
     }
-    return has_cuda && has_doubt;
+    return (has_cuda && has_doubt) || link->gathers_lto_type_info;
 }
 
 static void mark_optional_units(Link *link) {
@@ -42,14 +44,13 @@ static void mark_optional_units(Link *link) {
     }
 }
 
-static bool read_markers(Link *link, const char *path) {
-    SCOPED_ARENA(arena);
-    Bytes bytes;
-    ElfFile output;
-    if (!file_read(&arena, path, &bytes, link->diag) ||
-        !elf_read(&arena, bytes, &output, link->diag))
-        return fail_in(link->diag, "the trial link");
-    const ElfSection *section = elf_section_named(&output, MARKER_SECTION);
+static bool read_output(Link *link, const char *path) {
+    Catalog output;
+    if (!catalog_open(link->arena, path, "the trial link", &output, link->diag))
+        return false;
+    if (link->gathers_lto_type_info)
+        link->lto_types = linked_types_read(link->arena, &output);
+    const ElfSection *section = elf_section_named(&output.linked.elf, MARKER_SECTION);
     Reader markers = {.bytes = section ? section->bytes : (Bytes){0}};
     for (size_t at = 0; at < markers.bytes.size; at += sizeof(uint32_t)) {
         uint32_t number = read_u32(&markers, at);
@@ -59,14 +60,18 @@ static bool read_markers(Link *link, const char *path) {
     return true;
 }
 
-bool members_probe(Link *link, int *status) {
+bool trial_run(Link *link, int *status) {
     mark_optional_units(link);
+    if (!linker_ensure_scratch(link))
+        return false;
     const char *output = scratch_path(link->scratch, path_base_name(link->line.output));
     // Errors are left for the real link, which may not have them: it also gets our runtime.
-    LinkerRun trial = {.is_quiet_if_it_works = true};
+    LinkerRun trial = {.is_trial = true};
     strings_add(link->arena, &trial.after, "--no-gc-sections", "--unresolved-symbols=ignore-all",
                 "--noinhibit-exec", "--no-fatal-warnings", "-o", output);
+    if (link->gathers_lto_type_info)
+        strings_add(link->arena, &trial.after, "--export-dynamic", "-plugin-opt=O0");
     bool ran = linker_run(link, &trial, status);
     inputs_drop_edits(&link->inputs);
-    return ran && (*status != 0 || read_markers(link, output));
+    return ran && (*status != 0 || read_output(link, output));
 }

@@ -1,0 +1,26 @@
+// Runs many jobs of the device stage or of ptxas side by side, and only those that the cache lacks.
+// What a job says is reported in the order of the jobs, whichever ends first.
+#pragma once
+
+#include "base/cache.h"
+#include "device/assemble.h"
+#include "device/stage.h"
+
+typedef struct {
+    Assembler assembler; // whose arena and scratch folder serve for everything
+    Cache cache;
+    CacheKey worker_key; // of its version
+} Batch;
+
+bool batch_open(Assembler assembler, Batch *batch, Diag *diag);
+
+bool batch_run_stages(const Batch *batch, const DeviceJob *jobs, size_t count,
+                      DeviceResult *results, Diag *diag);
+
+typedef struct {
+    Bytes ptx;
+    Arch arch;
+    Bytes cubin; // the result
+} Assembly;
+
+bool batch_assemble(const Batch *batch, Assembly *assemblies, size_t count, Diag *diag);

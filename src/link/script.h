@@ -1,0 +1,16 @@
+// Finds the file names in a linker script, and nothing else.
+#pragma once
+
+#include "base/text.h"
+
+typedef struct {
+    const char *name;    // a path, or -lNAME
+    size_t offset, size; // in the text, with any quotes
+} ScriptName;
+
+typedef struct {
+    VEC(ScriptName) inputs; // of INPUT, GROUP, STARTUP and INCLUDE
+    Strings folders;        // of SEARCH_DIR
+} Script;
+
+Script script_read(Arena *arena, Bytes text);

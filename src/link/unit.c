@@ -1,0 +1,51 @@
+#include "elf/linked.h"
+#include "format/offload.h"
+#include "link/inputs.h"
+
+void unit_note_hints(Unit *unit) {
+    if (elf_type(unit->bytes) != ET_REL)
+        return;
+    Bytes sections = unit->names.of_sections, symbols = unit->names.of_symbols;
+    unit->may_hold_loose_fatbin = bytes_contain(symbols, "_FortranACUFRegisterModule");
+    unit->may_have_device_code = unit->may_hold_loose_fatbin || bytes_contain(sections, "fatbin") ||
+                                 bytes_contain(sections, OFFLOAD_SECTION);
+    unit->calls_runtime =
+        bytes_contain(symbols, "fatweld_") && (bytes_contain(symbols, "fatweld_activate") ||
+                                               bytes_contain(symbols, "fatweld_managed_address"));
+}
+
+bool unit_has_finished_code(const Unit *unit) {
+    if (!unit->may_have_device_code)
+        return false;
+    vec_each (section, &unit->elf.sections)
+        if ((section->header.sh_flags & SHF_ALLOC) && linked_is_device_section(section))
+            return true;
+    return unit->may_hold_loose_fatbin;
+}
+
+Bytes unit_symbol_bytes(const ElfSymbol *symbol) {
+    Reader section = {.bytes = symbol->section ? symbol->section->bytes : (Bytes){0}};
+    return read_slice(&section, symbol->raw.st_value, symbol->raw.st_size);
+}
+
+const ElfSection *unit_unlinked_code(const Unit *unit) {
+    if (!unit->may_have_device_code)
+        return NULL;
+    vec_each (section, &unit->elf.sections)
+        if (!(section->header.sh_flags & SHF_ALLOC) && text_equal(section->name, OFFLOAD_SECTION))
+            return section;
+    return NULL;
+}
+
+bool unit_imports(const Unit *unit, const char *symbol) {
+    vec_each (candidate, &unit->symbols)
+        if (candidate->raw.st_shndx == SHN_UNDEF && text_equal(candidate->name, symbol))
+            return true;
+    return false;
+}
+
+Object *unit_edit(Arena *arena, Unit *unit) {
+    if (!unit->edited)
+        unit->edited = object_from(arena, &unit->elf);
+    return unit->edited;
+}
