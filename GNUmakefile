@@ -11,28 +11,30 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Isrc -Iinclude -isystem $(LLVM_DIR)/include \
                 -DFATWELD_VERSION='"$(VERSION)"' -DLLVM_BIN_DIR='"$(LLVM_DIR)/bin"'
 INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+AS_LIBRARY := -fPIC -fno-semantic-interposition
 LIBS := -Wl,--as-needed -lelf -lzstd -llz4 -lxxhash -lZydis -ljansson
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 LIBRARY_OBJECTS := $(call objects,$(addprefix src/,base format elf share device weld compile link \
-                                                 retrofit package check inspect))
+                                                 retrofit package check inspect api))
 CLI_OBJECTS := $(call objects,src/cli)
 WORKER_OBJECTS := $(call objects,src/device/worker)
+FUZZ_OBJECTS := $(call objects,tests/fuzz)
 UNIT_TEST_OBJECTS := $(call objects,tests/unit)
 
 LIBRARY := $(BUILD)/obj/libfatweld.a
 LINKER_SCRIPTS := $(addprefix $(BUILD)/share/fatweld/,$(wildcard ldscripts/*.ld))
 LINKER_NAMES := $(addprefix $(BUILD)/libexec/fatweld/ld/,ld ld.bfd ld.gold ld.lld ld.mold ld.fatweld)
 
-.PHONY: all deps demo test test-full test-programs bench lint format gpu-bundle clean
+.PHONY: all deps demo test test-full test-programs bench fuzz lint format gpu-bundle clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/bin/fatweld $(BUILD)/bin/ld.fatweld $(LINKER_NAMES) \
+all: $(BUILD)/bin/fatweld $(BUILD)/bin/ld.fatweld $(BUILD)/lib/libfatweld.so $(LINKER_NAMES) \
      $(BUILD)/libexec/fatweld/fatweld-llvm runtime $(LINKER_SCRIPTS)
 
 $(BUILD)/obj/%.o: %.c GNUmakefile | $(LLVM_DIR)/include/llvm-c
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(INSTRUMENT) -MMD -MP -c $< -o $@
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(INSTRUMENT) $(AS_LIBRARY) -MMD -MP -c $< -o $@
 
 $(LLVM_DIR)/include/llvm-c:
 	@echo "LLVM 22 is not in $(LLVM_DIR). Run 'make deps', or set LLVM_DIR." >&2; exit 1
@@ -42,6 +44,15 @@ include src/runtime/rules.mk
 $(LIBRARY): $(LIBRARY_OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^
 
+$(BUILD)/lib/libfatweld.so.0: $(LIBRARY_OBJECTS) src/api/exports.map
+	@mkdir -p $(@D)
+	$(CC) -shared $(INSTRUMENT) $(LDFLAGS) -Wl,-soname,$(@F),--version-script=src/api/exports.map \
+	    $(LIBRARY_OBJECTS) $(LIBS) -o $@
+
+$(BUILD)/lib/libfatweld.so: $(BUILD)/lib/libfatweld.so.0
+	ln -sf $(<F) $@
+
+# With the library inside it: as a linker it starts for every link, and should load little.
 $(BUILD)/bin/fatweld: $(CLI_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -o $@
@@ -61,7 +72,13 @@ $(BUILD)/tests/unit: $(UNIT_TEST_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
-test-programs: all $(BUILD)/tests/unit
+$(BUILD)/tests/replay: $(FUZZ_OBJECTS) $(LIBRARY)
+$(BUILD)/tests/fuzzer: $(filter-out %/replay.o,$(FUZZ_OBJECTS)) $(LIBRARY)
+$(BUILD)/tests/replay $(BUILD)/tests/fuzzer:
+	@mkdir -p $(@D)
+	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -o $@
+
+test-programs: all $(BUILD)/tests/unit $(BUILD)/tests/replay
 
 export BUILD LLVM_DIR
 BUILD_QUIETLY = $(MAKE) --no-print-directory -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
@@ -87,9 +104,19 @@ bench: deps
 	@+$(BUILD_QUIETLY) all
 	@tools/bench/run $(BENCH)
 
+# FUZZ names some of the targets, and FUZZ_SECONDS says how long each runs.
+FUZZ_SECONDS ?= 600
+fuzz: deps
+	@+$(BUILD_QUIETLY) all
+	@+$(BUILD_QUIETLY) BUILD=$(BUILD)/fuzz CC=$(LLVM_DIR)/bin/clang SANITIZE=fuzzer,address,undefined \
+	    $(BUILD)/fuzz/tests/fuzzer runtime
+	@tests/fuzz/run $(FUZZ_SECONDS) $(FUZZ)
+
 gpu-bundle: deps
 	@+$(BUILD_QUIETLY) all
 	@tests/gpu/make-bundle $(BUILD)/gpu-bundle.tar.xz
+
+include packaging/rules.mk
 
 lint format:
 	@tools/install-deps --lint
@@ -98,4 +125,5 @@ lint format:
 clean:
 	$(RM) -r $(BUILD)
 
--include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(WORKER_OBJECTS) $(UNIT_TEST_OBJECTS))
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(WORKER_OBJECTS) \
+                             $(UNIT_TEST_OBJECTS) $(FUZZ_OBJECTS))

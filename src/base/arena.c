@@ -20,14 +20,21 @@ static void link_neighbours(Arena *arena, ArenaBlock *block) {
         arena->newest = block;
 }
 
-void *arena_own(Arena *arena, size_t size, void (*release)(void *memory)) {
+void *arena_try_alloc(Arena *arena, size_t size) {
     ArenaBlock *block = calloc(1, sizeof *block + size);
     if (!block)
-        abort();
+        return NULL;
     block->older = arena->newest;
-    block->release = release;
     link_neighbours(arena, block);
     return block->memory;
+}
+
+void *arena_own(Arena *arena, size_t size, void (*release)(void *memory)) {
+    void *memory = arena_try_alloc(arena, size);
+    if (!memory)
+        abort();
+    arena->newest->release = release;
+    return memory;
 }
 
 void *arena_alloc(Arena *arena, size_t size) {

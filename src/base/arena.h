@@ -21,6 +21,9 @@ typedef struct {
 // Returns zeroed memory.
 __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
 
+// The same, but null if there is not that much: for a size that input has declared.
+void *arena_try_alloc(Arena *arena, size_t size);
+
 // Like arena_alloc, and calls release on the memory before freeing it.
 __attribute__((returns_nonnull)) void *arena_own(Arena *arena, size_t size,
                                                  void (*release)(void *memory));

@@ -25,18 +25,22 @@ bool file_read_stream(Arena *arena, int fd, Bytes *bytes) {
     return count == 0;
 }
 
-static bool read_open_file(Arena *arena, int fd, Bytes *bytes) {
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return false;
-    if (!S_ISREG(status.st_mode) || status.st_size == 0)
-        return file_read_stream(arena, fd, bytes);
-    const void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+static bool map_open_file(Arena *arena, int fd, size_t size, Bytes *bytes) {
+    // A small file is mostly read whole, and a fault costs more than mapping its few pages at once.
+    const void *data =
+        mmap(NULL, size, PROT_READ, MAP_PRIVATE | (size < 64 << 10 ? MAP_POPULATE : 0), fd, 0);
     if (data == MAP_FAILED)
         return false;
-    *bytes = (Bytes){data, (size_t)status.st_size};
+    *bytes = (Bytes){data, size};
     *(Bytes *)arena_own(arena, sizeof(Bytes), unmap) = *bytes;
     return true;
+}
+
+static bool read_open_file(Arena *arena, int fd, Bytes *bytes) {
+    struct stat status;
+    return fstat(fd, &status) == 0 && (S_ISREG(status.st_mode) && status.st_size
+                                           ? map_open_file(arena, fd, (size_t)status.st_size, bytes)
+                                           : file_read_stream(arena, fd, bytes));
 }
 
 bool file_read(Arena *arena, const char *path, Bytes *bytes, Diag *diag) {
@@ -66,7 +70,8 @@ bool file_map(Arena *arena, const char *path, MappedFile *file, Diag *diag) {
     struct stat status;
     if (fstat(file->fd, &status) != 0 || !S_ISREG(status.st_mode))
         return fail(diag, "%s: not a regular file", path);
-    return !status.st_size || read_open_file(arena, file->fd, &file->bytes) ||
+    return !status.st_size ||
+           map_open_file(arena, file->fd, (size_t)status.st_size, &file->bytes) ||
            fail(diag, "%s: cannot read: %m", path);
 }
 

@@ -3,8 +3,10 @@
 #include "base/file.h"
 #include "base/jobserver.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <poll.h>
 #include <spawn.h>
 #include <string.h>
@@ -183,10 +185,13 @@ Strings process_path_folders(Arena *arena) {
 }
 
 const char *process_own_file(Arena *arena, const char *relative_path) {
-    char root[PATH_MAX] = "";
-    if (readlink(OWN_PROGRAM, root, sizeof root - 1) < 0)
+    static const char marker;
+    struct link_map *holder = NULL; // the program, whose name is empty, or libfatweld
+    dladdr1(&marker, &(Dl_info){0}, (void **)&holder, RTLD_DL_LINKMAP);
+    char root[PATH_MAX];
+    if (!realpath(holder && *holder->l_name ? holder->l_name : OWN_PROGRAM, root))
         return relative_path;
-    for (int level = 0; level < 2; level++) { // ROOT/bin/fatweld
+    for (int level = 0; level < 2; level++) { // ROOT/bin/fatweld or ROOT/lib/libfatweld.so.0
         char *slash = strrchr(root, '/');
         if (slash)
             *slash = 0;

@@ -1,13 +1,10 @@
 #include "base/words.h"
 
 #include "base/file.h"
+#include "base/input_limits.h"
 
 #include <ctype.h>
 #include <unistd.h>
-
-enum {
-    MAX_NESTING = 64,
-};
 
 static const char *read_word(Arena *arena, Reader *text, size_t *at) {
     Buffer word = {.arena = arena};
@@ -53,21 +50,25 @@ Bytes words_join(Arena *arena, const char *const *words, size_t count) {
     return buffer_bytes(&text);
 }
 
-static bool expand(Arena *arena, const Strings *words, int depth, Strings *expanded, Diag *diag) {
+static bool expand(Arena *arena, const Strings *words, int depth, int *files_read,
+                   Strings *expanded, Diag *diag) {
     vec_each (word, words) {
         const char *path = text_after(*word, "@");
         if (!path || access(path, F_OK) != 0) {
             vec_push(arena, expanded, *word);
             continue;
         }
-        if (depth == MAX_NESTING)
+        if (depth == LIMIT_RESPONSE_FILE_NESTING)
             return fail(diag, "%s: response files nest more than %d deep; does one name itself?",
-                        path, MAX_NESTING);
+                        path, LIMIT_RESPONSE_FILE_NESTING);
+        if (++*files_read > LIMIT_INDIRECT_FILES)
+            return fail(diag, "%s: the line names more response files than the limit of %d", path,
+                        LIMIT_INDIRECT_FILES);
         Bytes text;
         if (!file_read(arena, path, &text, diag))
             return false;
         Strings inner = words_split(arena, text);
-        if (!expand(arena, &inner, depth + 1, expanded, diag))
+        if (!expand(arena, &inner, depth + 1, files_read, expanded, diag))
             return false;
     }
     return true;
@@ -75,5 +76,5 @@ static bool expand(Arena *arena, const Strings *words, int depth, Strings *expan
 
 bool words_expand(Arena *arena, const Strings *words, Strings *expanded, Diag *diag) {
     *expanded = (Strings){0};
-    return expand(arena, words, 0, expanded, diag);
+    return expand(arena, words, 0, &(int){0}, expanded, diag);
 }

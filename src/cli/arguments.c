@@ -1,3 +1,4 @@
+#include "base/words.h"
 #include "cli/cli.h"
 
 #include <string.h>
@@ -55,24 +56,17 @@ const char *arguments_list(Arena *arena, const Arguments *arguments, const char 
     return values.count ? strings_join(arena, &values, ",") : NULL;
 }
 
-bool arguments_target(Arena *arena, const Arguments *arguments, Archs *gpus, CudaVersion *driver,
-                      Diag *diag) {
-    const char *list = arguments_list(arena, arguments, "gpu"),
-               *version = arguments_value(arguments, "driver");
-    return (!list || gpus_parse(arena, list, gpus, diag)) &&
-           (!version || cuda_version_parse(version, driver, diag));
+uint64_t arguments_flag(const Arguments *arguments, const char *name, uint64_t flag) {
+    return arguments_value(arguments, name) ? flag : 0;
 }
 
-bool arguments_device_options(Arena *arena, const Arguments *arguments, DeviceOptions *options,
-                              Diag *diag) {
+const char *arguments_device_options(Arena *arena, const Arguments *arguments) {
     static const char *const names[] = {DEVICE_OPTIONS, NULL};
+    Strings words = {0};
     vec_each (option, &arguments->options)
-        if (is_listed(names, option->name, option->value ? "=" : "") &&
-            !device_option_set(arena, options,
-                               option->value
-                                   ? arena_printf(arena, "%s=%s", option->name, option->value)
-                                   : option->name,
-                               diag))
-            return false;
-    return true;
+        if (is_listed(names, option->name, option->value ? "=" : ""))
+            vec_push(arena, &words,
+                     option->value ? arena_printf(arena, "%s=%s", option->name, option->value)
+                                   : option->name);
+    return bytes_to_string(arena, words_join(arena, words.items, words.count));
 }

@@ -1,4 +1,3 @@
-#include "check/check.h"
 #include "cli/cli.h"
 
 static const char help[] =
@@ -17,13 +16,15 @@ static const char help[] =
 static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
     if (!arguments->operands.count)
         return print_wrong_usage(diag, "check needs a file; see fatweld check --help");
-    CheckRequest request = {.files = arguments->operands,
-                            .asks_real_driver = arguments_value(arguments, "load")};
-    if (!arguments_target(arena, arguments, &request.gpus, &request.driver, diag))
-        return print_error(diag, EXIT_WRONG_USAGE);
-    Report report;
-    return check_run(arena, &request, &report, diag) ? print_report(&report, arguments)
-                                                     : print_error(diag, EXIT_REFUSED);
+    fatweld_check_options options = {sizeof options,
+                                     arguments_flag(arguments, "load", FATWELD_LOAD),
+                                     .gpus = arguments_list(arena, arguments, "gpu"),
+                                     .driver = arguments_value(arguments, "driver")};
+    fatweld_context *context = printing_context(arena);
+    fatweld_report *report;
+    fatweld_status status = fatweld_check(context, arguments->operands.items,
+                                          arguments->operands.count, &options, &report);
+    return print_outcome(context, status, report, arguments);
 }
 
 const Syntax check_syntax = {"check", help, {"gpu=", "driver=", "load", "json"}, run};

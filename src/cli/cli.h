@@ -3,15 +3,9 @@
 
 #include "base/diag.h"
 #include "base/map.h"
-#include "base/report.h"
-#include "device/loading.h"
-#include "device/options.h"
+#include "base/text.h"
 
-enum {
-    EXIT_DONE = 0,
-    EXIT_REFUSED = 1,
-    EXIT_WRONG_USAGE = 2,
-};
+#include <fatweld/fatweld.h>
 
 typedef struct {
     const char *name, *value; // a flag has no value
@@ -43,20 +37,22 @@ bool arguments_read(Arena *arena, const Strings *args, const Syntax *syntax, Arg
 const char *arguments_value(const Arguments *arguments, const char *name);
 // All that were given, joined by commas; or null.
 const char *arguments_list(Arena *arena, const Arguments *arguments, const char *name);
-// --gpu and --driver.
-bool arguments_target(Arena *arena, const Arguments *arguments, Archs *gpus, CudaVersion *driver,
-                      Diag *diag);
-bool arguments_device_options(Arena *arena, const Arguments *arguments, DeviceOptions *options,
-                              Diag *diag);
+// The flag if that option was given, or 0.
+uint64_t arguments_flag(const Arguments *arguments, const char *name, uint64_t flag);
+// The device options among them, spelt as for FATWELD_FLAGS.
+const char *arguments_device_options(Arena *arena, const Arguments *arguments);
 
-// print.c. The listener's data is a Map of the messages so far.
-void print_diagnostic(Diag *diag, DiagLevel level, const char *message);
-void print_progress(Diag *diag, const char *what, double fraction);
+// print.c
+Diag printing_diag(Arena *arena);
+// It lasts as long as the arena.
+fatweld_context *printing_context(Arena *arena);
 // Prints the recorded error, and returns the status.
 int print_error(const Diag *diag, int status);
-// Prints a new error, and returns EXIT_WRONG_USAGE.
+// Prints a new error, and returns FATWELD_WRONG_USAGE.
 #define print_wrong_usage(diag, ...)                                                               \
-    (diag_set_error(diag, __VA_ARGS__), print_error(diag, EXIT_WRONG_USAGE))
+    (diag_set_error(diag, __VA_ARGS__), print_error(diag, FATWELD_WRONG_USAGE))
 // These print to standard output, and return the exit status.
 int print_text(const char *text);
-int print_report(Report *report, const Arguments *arguments);
+// For a call of the library: its error, or its report if it has one, which is then freed.
+int print_outcome(fatweld_context *context, fatweld_status status, fatweld_report *report,
+                  const Arguments *arguments);

@@ -14,20 +14,20 @@ static const char help[] =
 int compile_command(Arena *arena, const Strings *args, Diag *diag) {
     DeviceOptions options = {0};
     if (!device_options_from_environment(arena, &options, diag))
-        return print_error(diag, EXIT_WRONG_USAGE);
+        return print_error(diag, FATWELD_WRONG_USAGE);
     size_t next = 0;
     while (next < args->count && args->items[next][0] == '-') {
         if (text_equal(args->items[next], "--help") || text_equal(args->items[next], "-h"))
             return print_text(help);
         if (!device_option_take(arena, &options, args, &next, diag))
-            return print_error(diag, EXIT_WRONG_USAGE);
+            return print_error(diag, FATWELD_WRONG_USAGE);
     }
     if (next == args->count) {
         diag_set_error(diag, "compile needs a compiler; see fatweld compile --help");
-        return print_error(diag, EXIT_WRONG_USAGE);
+        return print_error(diag, FATWELD_WRONG_USAGE);
     }
     Strings command = {.items = args->items + next, .count = args->count - next};
     int status;
     return compile_run(&command, &options, &status, diag) ? status
-                                                          : print_error(diag, EXIT_REFUSED);
+                                                          : print_error(diag, FATWELD_REFUSED);
 }

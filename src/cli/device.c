@@ -41,8 +41,9 @@ static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
                              .is_dry_run = arguments_value(arguments, "dry-run")};
     const char *arch = arguments_value(arguments, "arch"),
                *emit = arguments_value(arguments, "emit");
-    if (!arguments_device_options(arena, arguments, &request.options, diag))
-        return print_error(diag, EXIT_WRONG_USAGE);
+    if (!device_options_parse(arena, arguments_device_options(arena, arguments), &request.options,
+                              diag))
+        return print_error(diag, FATWELD_WRONG_USAGE);
     if (arch && !(arch_parse(arch, &request.arch) && arch_is_known(request.arch)))
         return print_wrong_usage(diag, "--arch takes a GPU such as sm_90, not '%s'", arch);
     if (emit && !parse_emit(emit, &request.emit))
@@ -53,7 +54,7 @@ static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
     const char *ending = strrchr(request.output, '.');
     if (!emit && ending)
         parse_emit(ending + 1, &request.emit);
-    return device_job_run(&request, diag) ? EXIT_DONE : print_error(diag, EXIT_REFUSED);
+    return device_job_run(&request, diag) ? FATWELD_DONE : print_error(diag, FATWELD_REFUSED);
 }
 
 const Syntax device_syntax = {

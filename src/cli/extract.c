@@ -1,5 +1,4 @@
 #include "cli/cli.h"
-#include "inspect/inspect.h"
 
 static const char help[] =
     "usage: fatweld extract FILE -o DIR [OPTION...]\n"
@@ -15,20 +14,19 @@ static const char help[] =
     "example: fatweld extract libsolver.so -o cubins --kind cubin --arch sm_90\n";
 
 static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
-    ExtractRequest request = {.folder = arguments_value(arguments, "output"),
-                              .is_dry_run = arguments_value(arguments, "dry-run")};
-    if (arguments->operands.count != 1 || !request.folder)
+    const char *folder = arguments_value(arguments, "output");
+    if (arguments->operands.count != 1 || !folder)
         return print_wrong_usage(diag,
                                  "extract takes one file and -o DIR; see fatweld extract --help");
-    request.file = arguments->operands.items[0];
-    const char *archs = arguments_list(arena, arguments, "arch"),
-               *kinds = arguments_list(arena, arguments, "kind");
-    if ((archs && !archs_parse(arena, archs, &request.archs, diag)) ||
-        (kinds && !code_kinds_parse(kinds, &request.kinds, diag)))
-        return print_error(diag, EXIT_WRONG_USAGE);
-    Report report;
-    return extract_run(arena, &request, &report, diag) ? print_report(&report, arguments)
-                                                       : print_error(diag, EXIT_REFUSED);
+    fatweld_extract_options options = {sizeof options,
+                                       arguments_flag(arguments, "dry-run", FATWELD_DRY_RUN),
+                                       .kinds = arguments_list(arena, arguments, "kind"),
+                                       .archs = arguments_list(arena, arguments, "arch")};
+    fatweld_context *context = printing_context(arena);
+    fatweld_report *report;
+    fatweld_status status =
+        fatweld_extract(context, arguments->operands.items[0], folder, &options, &report);
+    return print_outcome(context, status, report, arguments);
 }
 
 const Syntax extract_syntax = {

@@ -1,4 +1,3 @@
-#include "inspect/inspect.h"
 #include "cli/cli.h"
 
 static const char help[] =
@@ -18,15 +17,18 @@ static const char help[] =
 static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
     if (!arguments->operands.count)
         return print_wrong_usage(diag, "inspect needs a file; see fatweld inspect --help");
-    InspectRequest request = {.files = arguments->operands,
-                              .lists_entries = arguments_value(arguments, "entries"),
-                              .lists_kernels = arguments_value(arguments, "kernels"),
-                              .lists_managed = arguments_value(arguments, "managed"),
-                              .lists_grid_constants = arguments_value(arguments, "grid-constants"),
-                              .lists_mmra = arguments_value(arguments, "mmra")};
-    Report report;
-    return inspect_run(arena, &request, &report, diag) ? print_report(&report, arguments)
-                                                       : print_error(diag, EXIT_REFUSED);
+    fatweld_inspect_options options = {
+        sizeof options,
+        arguments_flag(arguments, "entries", FATWELD_LIST_ENTRIES) |
+            arguments_flag(arguments, "kernels", FATWELD_LIST_KERNELS) |
+            arguments_flag(arguments, "managed", FATWELD_LIST_MANAGED) |
+            arguments_flag(arguments, "grid-constants", FATWELD_LIST_GRID_CONSTANTS) |
+            arguments_flag(arguments, "mmra", FATWELD_LIST_MMRA)};
+    fatweld_context *context = printing_context(arena);
+    fatweld_report *report;
+    fatweld_status status = fatweld_inspect(context, arguments->operands.items,
+                                            arguments->operands.count, &options, &report);
+    return print_outcome(context, status, report, arguments);
 }
 
 const Syntax inspect_syntax = {

@@ -5,8 +5,6 @@
 #include "cli/cli.h"
 #include "link/link.h"
 
-#include <unistd.h>
-
 static const char help[] =
     "fatweld makes the host and the GPU agree on Fortran's derived types.\n"
     "\n"
@@ -18,6 +16,7 @@ static const char help[] =
     "  -Wl,--fatweld-managed=NAME\n"
     "  -Wl,--fatweld-grid-constant=KERNEL:N\n"
     "  -Wl,--fatweld-no-infer-grid-constant\n"
+    "  FATWELD_CACHE_DIR=DIR                        the cache of device links; empty for none\n"
     "  FATWELD_LD=bfd|gold|lld|mold|PATH            the real linker (default: bfd)\n"
     "\n"
     "Commands, each with its own --help:\n"
@@ -49,7 +48,7 @@ static int run_with_syntax(Arena *arena, const Syntax *syntax, const Strings *ar
     Arguments arguments;
     return arguments_read(arena, args, syntax, &arguments, diag)
                ? syntax->run(arena, &arguments, diag)
-               : print_error(diag, EXIT_WRONG_USAGE);
+               : print_error(diag, FATWELD_WRONG_USAGE);
 }
 
 static int run_command(Arena *arena, const char *name, const Strings *args, Diag *diag) {
@@ -73,10 +72,8 @@ static int run_command(Arena *arena, const char *name, const Strings *args, Diag
 
 int main(int argc, char **argv) {
     SCOPED_ARENA(arena);
-    Map said = {0};
     Strings args = {0};
-    Diag diag = {.arena = &arena, .listener = print_diagnostic, .listener_data = &said};
-    diag.on_progress = isatty(STDERR_FILENO) ? print_progress : NULL;
+    Diag diag = printing_diag(&arena);
     const char *program = argc ? path_base_name(argv[0]) : "";
     bool is_linker = text_equal(program, "ld") || text_starts_with(program, "ld.");
     for (int i = is_linker ? 1 : 2; i < argc; i++)

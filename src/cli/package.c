@@ -1,4 +1,3 @@
-#include "package/package.h"
 #include "cli/cli.h"
 
 static const char help[] =
@@ -22,21 +21,19 @@ static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
     if (arguments->operands.count != 1)
         return print_wrong_usage(diag,
                                  "package takes one file or folder; see fatweld package --help");
-    const char *codec = arguments_value(arguments, "compress");
-    PackageRequest request = {.input = arguments->operands.items[0],
-                              .output = arguments_value(arguments, "output"),
-                              .has_codec = codec,
-                              .keeps_ptx = arguments_value(arguments, "keep-ptx"),
-                              .is_dry_run = arguments_value(arguments, "dry-run")};
-    if (codec && !codec_parse(codec, &request.codec))
-        return print_wrong_usage(diag, "--compress takes zstd, lz4 or none, not '%s'", codec);
-    if (!arguments_target(arena, arguments, &request.gpus, &request.driver, diag) ||
-        !arguments_device_options(arena, arguments, &request.options, diag) ||
-        !package_check_request(&request, diag))
-        return print_error(diag, EXIT_WRONG_USAGE);
-    Report report;
-    return package_run(arena, &request, &report, diag) ? print_report(&report, arguments)
-                                                       : print_error(diag, EXIT_REFUSED);
+    fatweld_package_options options = {sizeof options,
+                                       arguments_flag(arguments, "dry-run", FATWELD_DRY_RUN) |
+                                           arguments_flag(arguments, "keep-ptx", FATWELD_KEEP_PTX),
+                                       .output = arguments_value(arguments, "output"),
+                                       .device_options = arguments_device_options(arena, arguments),
+                                       .gpus = arguments_list(arena, arguments, "gpu"),
+                                       .driver = arguments_value(arguments, "driver"),
+                                       .compress = arguments_value(arguments, "compress")};
+    fatweld_context *context = printing_context(arena);
+    fatweld_report *report;
+    fatweld_status status =
+        fatweld_package(context, arguments->operands.items[0], &options, &report);
+    return print_outcome(context, status, report, arguments);
 }
 
 const Syntax package_syntax = {

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 static int percent_shown = -1; // on the terminal's last line; -1 if that is clear
 
@@ -11,8 +12,8 @@ static void clear_progress(void) {
     percent_shown = -1;
 }
 
-void print_progress(Diag *diag, const char *what, double fraction) {
-    (void)diag;
+static void print_progress(void *data, const char *what, double fraction) {
+    (void)data;
     SCOPED_ARENA(arena);
     if ((int)(fraction * 100) == percent_shown)
         return;
@@ -27,14 +28,49 @@ static void print_line(const char *level, const char *message) {
     (void)fprintf(stderr, "fatweld: %s: %s\n", level, text_printable(&arena, message));
 }
 
-void print_diagnostic(Diag *diag, DiagLevel level, const char *message) {
-    // Work that is repeated for each GPU says the same things again.
-    Map *said = diag->listener_data;
+// Work that is repeated for each GPU says the same things again.
+typedef struct {
+    Arena *arena;
+    Map messages;
+} Said;
+
+static void print_once(void *data, fatweld_level level, const char *message) {
+    Said *said = data;
+    if (map_get(&said->messages, message))
+        return;
+    map_put(said->arena, &said->messages, arena_printf(said->arena, "%s", message), said);
+    print_line(level == FATWELD_NOTE ? "note" : "warning", message);
+}
+
+static Said *nothing_said(Arena *arena) {
+    Said *said = arena_new(arena, Said);
+    said->arena = arena;
+    return said;
+}
+
+static void print_diagnostic(Diag *diag, DiagLevel level, const char *message) {
     if (level == DIAG_RELAYED || level == DIAG_RELAYED_OUTPUT)
         (void)fputs(message, level == DIAG_RELAYED ? stderr : stdout);
-    else if (!map_get(said, message))
-        print_line(level == DIAG_NOTE ? "note" : "warning", message);
-    map_put(diag->arena, said, message, message);
+    else
+        print_once(diag->listener_data, level == DIAG_NOTE ? FATWELD_NOTE : FATWELD_WARNING,
+                   message);
+}
+
+Diag printing_diag(Arena *arena) {
+    return (Diag){
+        .arena = arena, .listener = print_diagnostic, .listener_data = nothing_said(arena)};
+}
+
+static void free_context(void *context) {
+    fatweld_context_free(*(fatweld_context **)context);
+}
+
+fatweld_context *printing_context(Arena *arena) {
+    fatweld_context **context = arena_own(arena, sizeof *context, free_context);
+    *context = fatweld_context_new();
+    fatweld_context_listen(*context, print_once, isatty(STDERR_FILENO) ? print_progress : NULL,
+                           nothing_said(arena));
+    return *context;
 }
 
 int print_error(const Diag *diag, int status) {
@@ -44,11 +80,18 @@ int print_error(const Diag *diag, int status) {
 
 int print_text(const char *text) {
     clear_progress();
-    return fputs(text, stdout) < 0 || fflush(stdout) != 0 ? EXIT_REFUSED : EXIT_DONE;
+    return fputs(text, stdout) < 0 || fflush(stdout) != 0 ? FATWELD_REFUSED : FATWELD_DONE;
 }
 
-int print_report(Report *report, const Arguments *arguments) {
-    int status = print_text(arguments_value(arguments, "json") ? report_json_text(report)
-                                                               : buffer_text(&report->text));
-    return report->finding_count ? EXIT_REFUSED : status;
+int print_outcome(fatweld_context *context, fatweld_status status, fatweld_report *report,
+                  const Arguments *arguments) {
+    if (status != FATWELD_DONE)
+        print_line("error", fatweld_context_error(context));
+    if (!report)
+        return (int)status;
+    int printed = print_text(arguments_value(arguments, "json") ? fatweld_report_json(report)
+                                                                : fatweld_report_text(report));
+    bool has_findings = fatweld_report_finding_count(report) != 0;
+    fatweld_report_free(report);
+    return has_findings ? FATWELD_REFUSED : printed;
 }

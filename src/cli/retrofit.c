@@ -1,4 +1,3 @@
-#include "retrofit/retrofit.h"
 #include "cli/cli.h"
 
 static const char help[] =
@@ -18,12 +17,13 @@ static const char help[] =
 static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
     if (arguments->operands.count != 1)
         return print_wrong_usage(diag, "retrofit takes one file; see fatweld retrofit --help");
-    RetrofitRequest request = {.input = arguments->operands.items[0],
-                               .output = arguments_value(arguments, "output"),
-                               .is_dry_run = arguments_value(arguments, "dry-run")};
-    if (!arguments_device_options(arena, arguments, &request.options, diag))
-        return print_error(diag, EXIT_WRONG_USAGE);
-    return retrofit_run(&request, diag) ? EXIT_DONE : print_error(diag, EXIT_REFUSED);
+    fatweld_retrofit_options options = {
+        sizeof options, arguments_flag(arguments, "dry-run", FATWELD_DRY_RUN),
+        .output = arguments_value(arguments, "output"),
+        .device_options = arguments_device_options(arena, arguments)};
+    fatweld_context *context = printing_context(arena);
+    return print_outcome(context, fatweld_retrofit(context, arguments->operands.items[0], &options),
+                         NULL, arguments);
 }
 
 const Syntax retrofit_syntax = {"retrofit", help, {"output=", "dry-run", DEVICE_OPTIONS}, run};

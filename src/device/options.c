@@ -58,11 +58,15 @@ bool device_option_take(Arena *arena, DeviceOptions *options, const Strings *wor
     return device_option_set(arena, options, option, diag);
 }
 
-bool device_options_from_environment(Arena *arena, DeviceOptions *options, Diag *diag) {
-    const char *flags = getenv("FATWELD_FLAGS");
-    Strings words = words_split(arena, bytes_of_string(flags ? flags : ""));
+bool device_options_parse(Arena *arena, const char *text, DeviceOptions *options, Diag *diag) {
+    Strings words = words_split(arena, bytes_of_string(text ? text : ""));
     for (size_t next = 0; next < words.count;)
         if (!device_option_take(arena, options, &words, &next, diag))
-            return fail_in(diag, "FATWELD_FLAGS");
+            return false;
     return true;
+}
+
+bool device_options_from_environment(Arena *arena, DeviceOptions *options, Diag *diag) {
+    return device_options_parse(arena, getenv("FATWELD_FLAGS"), options, diag) ||
+           fail_in(diag, "FATWELD_FLAGS");
 }

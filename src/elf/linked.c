@@ -62,7 +62,10 @@ static void add_packed_word(Arena *arena, Linked *file, uint64_t address) {
 static void read_packed_words(Arena *arena, Linked *file, const ElfSection *table) {
     Reader records = {.bytes = table->bytes};
     uint64_t next = 0;
-    for (size_t at = 0; at < table->bytes.size; at += WORD_SIZE) {
+    // A file cannot have more relocated words than words, though its bits could claim so.
+    for (size_t at = 0;
+         at < table->bytes.size && file->words.count < file->elf.bytes.size / WORD_SIZE;
+         at += WORD_SIZE) {
         uint64_t record = read_u64(&records, at);
         if (record % 2 == 0) {
             add_packed_word(arena, file, record);

@@ -22,7 +22,7 @@ static Aarch64Instruction decode_branch(uint32_t word, uint64_t address) {
     if ((word & 0xfedf0000) == 0xd61f0000) // br, blr and their authenticating forms
         return (Aarch64Instruction){field(word, 21, 1) ? AARCH64_CALL_BASE : AARCH64_JUMP_TO_BASE,
                                     .base = field(word, 5, 5)};
-    return (Aarch64Instruction){AARCH64_OTHER};
+    return (Aarch64Instruction){.kind = AARCH64_OTHER};
 }
 
 Aarch64Instruction aarch64_decode(uint32_t word, uint64_t address) {

@@ -1,12 +1,13 @@
 #include "format/codec.h"
 
+#include "base/input_limits.h"
+
 #include <inttypes.h>
 #include <lz4.h>
 #include <strings.h>
 #include <zstd.h>
 
-// LZ4's own limit, a little under 2 GiB. It serves zstd too.
-#define MAX_SIZE ((uint64_t)LZ4_MAX_INPUT_SIZE)
+#define MAX_SIZE ((uint64_t)LIMIT_DECODED_SIZE)
 
 static const char *const names[] = {
     [CODEC_NONE] = "none", [CODEC_LZ4] = "lz4", [CODEC_ZSTD] = "zstd"};
@@ -15,13 +16,13 @@ const char *codec_name(Codec codec) {
     return names[codec];
 }
 
-bool codec_parse(const char *name, Codec *codec) {
+bool codec_parse(const char *name, Codec *codec, Diag *diag) {
     for (size_t i = 0; i < CODEC_COUNT; i++)
         if (strcasecmp(name, names[i]) == 0) {
             *codec = (Codec)i;
             return true;
         }
-    return false;
+    return fail(diag, "--compress takes zstd, lz4 or none, not '%s'", name);
 }
 
 bool codec_decode(Arena *arena, Codec codec, Bytes packed, uint64_t size, Bytes *plain,
@@ -33,8 +34,13 @@ bool codec_decode(Arena *arena, Codec codec, Bytes packed, uint64_t size, Bytes 
     if (size > MAX_SIZE || packed.size > MAX_SIZE)
         return fail(diag, "it declares %" PRIu64 " bytes, past the limit of %" PRIu64, size,
                     MAX_SIZE);
-    char *out = arena_alloc(arena, size);
-    uint64_t decoded = codec == CODEC_ZSTD
+    // Neither can expand further than this, so a wrong size is found before it costs memory.
+    bool is_possible = size / (codec == CODEC_ZSTD ? 1 << 15 : 1 << 8) <= packed.size;
+    char *out = is_possible ? arena_try_alloc(arena, size) : NULL;
+    if (is_possible && !out)
+        return fail(diag, "there is not enough memory for its %" PRIu64 " bytes", size);
+    uint64_t decoded = !out ? 0
+                       : codec == CODEC_ZSTD
                            ? ZSTD_decompress(out, size, packed.data, packed.size)
                            : (uint64_t)LZ4_decompress_safe((const char *)packed.data, out,
                                                            (int)packed.size, (int)size);

@@ -15,7 +15,7 @@ enum {
 };
 
 const char *codec_name(Codec codec);
-bool codec_parse(const char *name, Codec *codec);
+bool codec_parse(const char *name, Codec *codec, Diag *diag);
 
 // The data must expand to exactly the declared size.
 bool codec_decode(Arena *arena, Codec codec, Bytes packed, uint64_t size, Bytes *plain, Diag *diag);

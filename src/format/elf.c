@@ -1,5 +1,6 @@
 #include "format/elf.h"
 
+#include "base/input_limits.h"
 #include "base/text.h"
 
 #include <libelf.h>
@@ -58,6 +59,7 @@ static bool read_sections(Arena *arena, Elf *elf, ElfFile *file, Diag *diag) {
         return damaged(diag, "its section headers are cut off");
 
     Reader whole = {.bytes = file->bytes};
+    uint64_t total_size = 0;
     vec_reserve(arena, &file->sections, count);
     for (size_t i = 0; i < count; i++) {
         ElfSection section = {0};
@@ -67,7 +69,10 @@ static bool read_sections(Arena *arena, Elf *elf, ElfFile *file, Diag *diag) {
         if (section.header.sh_type != SHT_NOBITS && section.header.sh_type != SHT_NULL)
             section.bytes = read_slice(&whole, section.header.sh_offset, section.header.sh_size);
         vec_push(arena, &file->sections, section);
+        total_size += section.bytes.size;
     }
+    if (total_size / LIMIT_SECTION_OVERLAP > file->bytes.size)
+        return damaged(diag, "its sections lie on top of one another");
     return !whole.overrun || damaged(diag, "a section lies outside the file");
 }
 

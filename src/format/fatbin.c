@@ -1,5 +1,6 @@
 #include "format/fatbin.h"
 
+#include "base/input_limits.h"
 #include "format/elf.h"
 #include "format/ptx.h"
 
@@ -51,6 +52,9 @@ static bool read_entries(Arena *arena, Bytes bytes, Fatbin *fatbin, Diag *diag) 
         if (reader.overrun || header->compressed_size > header->payload_size)
             return fail(diag, "damaged fatbin: entry %zu does not fit its container; rebuild it",
                         fatbin->entries.count + 1);
+        if (fatbin->entries.count == LIMIT_ENTRIES)
+            return fail(diag, "a fatbin has more entries than the limit of %d; split it",
+                        LIMIT_ENTRIES);
         vec_push(arena, &fatbin->entries, entry);
         at += header->header_size + header->payload_size;
     }

@@ -1,6 +1,9 @@
 #include "format/offload.h"
 
+#include "base/input_limits.h"
 #include "base/text.h"
+
+#include <string.h>
 
 #define MAGIC 0xAD10FF10U
 
@@ -32,7 +35,8 @@ bool offload_has_magic(Bytes bytes) {
     return read_u32(&(Reader){.bytes = bytes}, 0) == MAGIC;
 }
 
-static OffloadImage read_image(Arena *arena, Reader *binary, uint32_t version, uint64_t at) {
+static OffloadImage read_image(Arena *arena, Reader *binary, uint32_t version, uint64_t at,
+                               bool *is_too_large) {
     Entry entry;
     read_into(binary, at, &entry, sizeof entry);
     OffloadImage image = {.image_kind = entry.image_kind,
@@ -43,10 +47,13 @@ static OffloadImage read_image(Arena *arena, Reader *binary, uint32_t version, u
         uint64_t pair = entry.properties_offset + i * (version == 1 ? 16 : 24);
         OffloadProperty property = {.key = read_string(binary, read_u64(binary, pair))};
         uint64_t value = read_u64(binary, pair + 8);
-        property.value =
-            version == 1
-                ? read_string(binary, value)
-                : bytes_to_string(arena, read_slice(binary, value, read_u64(binary, pair + 16)));
+        Bytes text = version == 1 ? bytes_of_string(read_string(binary, value))
+                                  : read_slice(binary, value, read_u64(binary, pair + 16));
+        *is_too_large = i == LIMIT_PROPERTIES || text.size > LIMIT_PROPERTY_SIZE ||
+                        strlen(property.key) > LIMIT_PROPERTY_SIZE;
+        if (*is_too_large)
+            break;
+        property.value = bytes_to_string(arena, text);
         vec_push(arena, &image.properties, property);
     }
     return image;
@@ -69,10 +76,16 @@ bool offload_read_all(Arena *arena, Bytes bytes, OffloadImages *images, Diag *di
                         header.version);
         Reader binary = {.bytes = read_slice(&reader, at, header.size)};
         uint64_t count = header.version == 1 ? 1 : header.entry_size_or_count;
-        for (uint64_t i = 0; i < count && !binary.overrun; i++)
+        bool is_too_large = count > LIMIT_ENTRIES;
+        for (uint64_t i = 0; i < count && !binary.overrun && !is_too_large; i++)
             vec_push(arena, images,
                      read_image(arena, &binary, header.version,
-                                header.entries_offset + i * sizeof(Entry)));
+                                header.entries_offset + i * sizeof(Entry), &is_too_large));
+        if (is_too_large)
+            return fail(diag,
+                        "the offload binary at offset %zu is past the limit of %d images, each "
+                        "with %d properties of %d bytes; rebuild it",
+                        at, LIMIT_ENTRIES, LIMIT_PROPERTIES, LIMIT_PROPERTY_SIZE);
         if (reader.overrun || binary.overrun)
             return fail(diag,
                         "damaged offload binary: the one at offset %zu is cut off; rebuild it", at);

@@ -2,10 +2,7 @@
 #include "link/inputs.h"
 
 #include "base/file.h"
-
-enum {
-    MAX_SCRIPT_NESTING = 16,
-};
+#include "base/input_limits.h"
 
 typedef struct {
     Arena *arena;
@@ -16,7 +13,7 @@ typedef struct {
     BuiltInFolders *built_in_folders; // null once it has been asked
     void *context;
     InputFiles archives;
-    int script_depth;
+    int script_depth, script_count;
 } Opening;
 
 static const char *unit_name(Arena *arena, const Unit *unit) {
@@ -65,10 +62,13 @@ static bool add_unit(Opening *opening, Unit unit) {
 static bool open_named(Opening *opening, LineInput input, const char *script, InputFile **file);
 
 static bool open_script(Opening *opening, LineInput input, InputFile *file) {
-    if (opening->script_depth == MAX_SCRIPT_NESTING)
+    if (opening->script_depth == LIMIT_SCRIPT_NESTING)
         return fail(opening->diag,
                     "%s: linker scripts nest more than %d deep; does one name itself?", file->path,
-                    MAX_SCRIPT_NESTING);
+                    LIMIT_SCRIPT_NESTING);
+    if (++opening->script_count > LIMIT_INDIRECT_FILES)
+        return fail(opening->diag, "%s: the link names more scripts than the limit of %d",
+                    file->path, LIMIT_INDIRECT_FILES);
     file->script = script_read(opening->arena, file->bytes);
     vec_each (folder, &file->script.folders)
         vec_push(opening->arena, &opening->folders,
@@ -210,9 +210,14 @@ static bool read_unit(Arena *arena, Inputs *inputs, Unit *unit, Diag *diag) {
     vec_push(arena, is_library ? &inputs->libraries : &inputs->units, unit);
     if (!is_library)
         vec_push(arena, &unit->file->units, unit);
-    return elf_read_symbols(arena, &unit->elf,
-                            elf_section_of_type(&unit->elf, is_library ? SHT_DYNSYM : SHT_SYMTAB),
-                            &unit->symbols, diag);
+    if (!elf_read_symbols(arena, &unit->elf,
+                          elf_section_of_type(&unit->elf, is_library ? SHT_DYNSYM : SHT_SYMTAB),
+                          &unit->symbols, diag))
+        return false;
+    vec_each (symbol, &unit->symbols)
+        if (defines_type_info(symbol))
+            vec_push(arena, &unit->type_info, symbol);
+    return true;
 }
 
 bool inputs_read(Arena *arena, Inputs *inputs, bool (*matters)(const Unit *unit), Diag *diag) {

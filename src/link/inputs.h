@@ -27,6 +27,7 @@ typedef struct {
     const char *name; // main.o, or libm.a(sin.o)
     ElfFile elf;
     ElfSymbols symbols;
+    VEC(const ElfSymbol *) type_info; // that it defines
 
     bool is_left_out; // known for optional units only after a trial link
     Object *edited;   // replaces it in the link

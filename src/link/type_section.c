@@ -8,10 +8,11 @@
 
 static void add_host_types(Link *link, const Units *units, bool is_own) {
     vec_each (unit, units)
-        vec_each (symbol, &(*unit)->symbols)
-            if (defines_type_info(symbol) && ELF64_ST_BIND(symbol->raw.st_info) != STB_LOCAL)
-                host_types_add(link->arena, &link->weld.host,
-                               (HostObject){symbol->name, symbol->raw.st_size, .is_own = is_own});
+        vec_each (symbol, &(*unit)->type_info)
+            if (ELF64_ST_BIND((*symbol)->raw.st_info) != STB_LOCAL)
+                host_types_add(
+                    link->arena, &link->weld.host,
+                    (HostObject){(*symbol)->name, (*symbol)->raw.st_size, .is_own = is_own});
 }
 
 void type_section_find_host_types(Link *link) {
@@ -39,12 +40,12 @@ const char *type_section_obstacle(const Link *link) {
                             "only without -T; set FATWELD_LD, or compile it without -flto",
                             link->inputs.lto_with_type_info);
     vec_each (unit, &link->taken)
-        vec_each (symbol, &(*unit)->symbols)
-            if (defines_type_info(symbol) && !is_in_place(symbol) && !fills_its_section(symbol))
+        vec_each (symbol, &(*unit)->type_info)
+            if (!fills_its_section(*symbol) && !is_in_place(*symbol))
                 return arena_printf(link->arena,
                                     "%s keeps %s among other data in %s; compile it without "
                                     "-skip-external-rtti-definition",
-                                    (*unit)->name, symbol->name, symbol->section->name);
+                                    (*unit)->name, (*symbol)->name, (*symbol)->section->name);
     return NULL;
 }
 
@@ -53,8 +54,9 @@ void type_section_arrange(Link *link, LinkerRun *run) {
     if (has_script)
         layout_gather_type_info(link, &run->before);
     vec_each (unit, &link->taken)
-        vec_each (symbol, &(*unit)->symbols) {
-            if (!defines_type_info(symbol) || is_in_place(symbol) ||
+        vec_each (entry, &(*unit)->type_info) {
+            const ElfSymbol *symbol = *entry;
+            if (is_in_place(symbol) ||
                 (has_script && layout_gathers_section(symbol->section->name)))
                 continue;
             Object *object = unit_edit(link->arena, *unit);
@@ -75,7 +77,7 @@ void type_section_arrange(Link *link, LinkerRun *run) {
 static const char *find_flaw(Arena *arena, const ElfFile *output, const ElfSymbols *symbols) {
     const ElfSection *whole = elf_section_named(output, TYPE_INFO_SECTION);
     vec_each (symbol, symbols)
-        if (defines_type_info(symbol) && symbol->section != whole)
+        if (symbol->section != whole && defines_type_info(symbol))
             return arena_printf(arena, "%s ended up in %s; let no linker script place it",
                                 symbol->name, symbol->section->name);
     uint64_t page_size = machine_find(output->header.e_machine)->page_size;

@@ -123,7 +123,7 @@ bool package_run(Arena *arena, const PackageRequest *request, Report *report, Di
     Walk walk = {request, report, .diag = diag};
     bool is_tree = folder_exists(request->input);
     bool is_done =
-        package_check_request(request, diag) &&
+
         (is_tree ? walk_tree(&walk, output)
                  : package_file(request, request->input, output, report, &walk.total, diag));
     if (request->is_dry_run)

@@ -17,7 +17,7 @@ typedef struct {
     DeviceOptions options;
 } PackageRequest;
 
-// Fails for options that contradict each other.
+// Fails for options that contradict each other. It comes before package_run.
 bool package_check_request(const PackageRequest *request, Diag *diag);
 
 // In a tree, a file that is refused is a finding, and the others are still packaged.

@@ -22,15 +22,15 @@ static bool is_lower_case(char c) {
 }
 
 static bool is_in_scope_name(char c) {
-    return is_lower_case(c) || (c >= '0' && c <= '9') || (c && strchr("MSFB_$", c));
+    return is_lower_case(c) || (c >= '0' && c <= '9') || c == '_' || c == '$' || c == 'M' ||
+           c == 'S' || c == 'F' || c == 'B';
 }
 
 // Users' names are lower case, so the first capital E ends the scopes.
 static bool split(const char *symbol, NameParts *parts) {
-    const char *scopes = text_after(symbol, "_Q");
-    if (!scopes)
+    if (symbol[0] != '_' || symbol[1] != 'Q')
         return false;
-    const char *end = scopes;
+    const char *scopes = symbol + 2, *end = scopes;
     while (is_in_scope_name(*end))
         end++;
     if (end[0] != 'E' || (end[1] != 'X' && end[1] != '.'))

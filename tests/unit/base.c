@@ -2,6 +2,8 @@
 #include "base/words.h"
 #include "unit.h"
 
+#include <string.h>
+
 TEST(a_read_past_the_end_gives_zeros_and_is_remembered) {
     Reader reader = {.bytes = bytes_of_string("\1\2\3\4")};
     assert_int_equal(read_u32(&reader, 0), 0x04030201);
@@ -44,7 +46,19 @@ TEST(any_words_survive_a_response_file) {
     }
 }
 
-SUITE(base, cmocka_unit_test(a_read_past_the_end_gives_zeros_and_is_remembered),
+TEST(a_search_finds_what_memmem_finds) {
+    Random random = {2};
+    for (int round = 0; round < 3000; round++) {
+        Bytes text = random_bytes(arena, &random, 100), word = random_bytes(arena, &random, 3);
+        if (round % 2 && word.size <= text.size)
+            word.data = text.data + random_below(&random, text.size - word.size + 1);
+        assert_ptr_equal(bytes_find(text, word.data, word.size),
+                         memmem(text.data, text.size, word.data, word.size));
+    }
+}
+
+SUITE(base, cmocka_unit_test(a_search_finds_what_memmem_finds),
+      cmocka_unit_test(a_read_past_the_end_gives_zeros_and_is_remembered),
       cmocka_unit_test(offsets_that_wrap_round_and_unended_strings_are_overruns),
       cmocka_unit_test(a_map_finds_every_key_as_it_grows),
       cmocka_unit_test(any_words_survive_a_response_file));

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-extern const Suite base_suite, formats_suite, names_suite, privacy_suite, link_line_suite;
+extern const Suite base_suite, formats_suite, names_suite, privacy_suite, link_line_suite,
+    api_suite;
 
 uint64_t random_below(Random *random, uint64_t limit) {
     random->state = random->state * 6364136223846793005U + 1442695040888963407U;
@@ -33,8 +34,8 @@ void assert_same_bytes(Bytes actual, Bytes expected) {
 }
 
 int main(void) {
-    const Suite *suites[] = {&base_suite, &formats_suite, &names_suite, &privacy_suite,
-                             &link_line_suite};
+    const Suite *suites[] = {&base_suite,    &formats_suite,   &names_suite,
+                             &privacy_suite, &link_line_suite, &api_suite};
     int failed = 0;
     for (size_t i = 0; i < COUNT_OF(suites); i++)
         failed += _cmocka_run_group_tests("unit", suites[i]->tests, suites[i]->count, NULL, NULL);

@@ -1,0 +1,141 @@
+// Turns the public options into each job's request.
+#include "api/handles.h"
+#include "check/check.h"
+#include "inspect/inspect.h"
+#include "package/package.h"
+#include "retrofit/retrofit.h"
+
+#include <string.h>
+
+// The fields that every structure of options starts with.
+typedef fatweld_inspect_options CommonOptions;
+
+// The caller may have been built against an older header, or a newer one.
+static bool take_options(const void *given, void *own, size_t own_size, uint64_t known_flags,
+                         Diag *diag) {
+    CommonOptions common = {.size = own_size};
+    memset(own, 0, own_size);
+    if (!given)
+        return true;
+    memcpy(&common.size, given, sizeof common.size);
+    if (common.size < sizeof common)
+        return fail(diag, "the options' size is not set; start them as {sizeof options}");
+    memcpy(&common, given, sizeof common);
+    memcpy(own, given, common.size < own_size ? common.size : own_size);
+    Bytes unknown = read_rest(&(Reader){.bytes = {given, common.size}}, own_size);
+    return (bytes_all_zero(unknown) && !(common.flags & ~known_flags)) ||
+           fail(diag, "the options ask for something that this call does not know in "
+                      "libfatweld " FATWELD_VERSION);
+}
+
+static Diag *begin(fatweld_context *context, fatweld_report **report) {
+    if (report)
+        *report = NULL;
+    return context_begin(context);
+}
+
+static bool take_files(const char *const *files, size_t count, Strings *list, Diag *diag) {
+    for (size_t i = 0; i < count && files && files[i]; i++)
+        vec_push(diag->arena, list, files[i]);
+    return (count && list->count == count) || fail(diag, "no file is named");
+}
+
+static bool take_target(const char *gpu_list, const char *version, Archs *gpus, CudaVersion *driver,
+                        Diag *diag) {
+    return (!gpu_list || gpus_parse(diag->arena, gpu_list, gpus, diag)) &&
+           (!version || cuda_version_parse(version, driver, diag));
+}
+
+// A job may get over a failure, whose record must not look like the call's.
+static bool outcome(bool is_done, Diag *diag) {
+    diag->error = is_done ? NULL : diag->error;
+    return is_done;
+}
+
+fatweld_status fatweld_inspect(fatweld_context *context, const char *const *files,
+                               size_t file_count, const fatweld_inspect_options *options,
+                               fatweld_report **report) {
+    const uint64_t lists = FATWELD_LIST_ENTRIES | FATWELD_LIST_KERNELS | FATWELD_LIST_MANAGED |
+                           FATWELD_LIST_GRID_CONSTANTS | FATWELD_LIST_MMRA;
+    Diag *diag = begin(context, report);
+    fatweld_inspect_options own;
+    Strings paths = {0};
+    if (!take_options(options, &own, sizeof own, lists, diag) ||
+        !take_files(files, file_count, &paths, diag))
+        return FATWELD_WRONG_USAGE;
+    InspectRequest request = {.files = paths,
+                              .lists_entries = own.flags & FATWELD_LIST_ENTRIES,
+                              .lists_kernels = own.flags & FATWELD_LIST_KERNELS,
+                              .lists_managed = own.flags & FATWELD_LIST_MANAGED,
+                              .lists_grid_constants = own.flags & FATWELD_LIST_GRID_CONSTANTS,
+                              .lists_mmra = own.flags & FATWELD_LIST_MMRA};
+    fatweld_report *made = report_handle_new();
+    return report_handle_finish(
+        made, outcome(inspect_run(&made->arena, &request, &made->report, diag), diag), report);
+}
+
+fatweld_status fatweld_extract(fatweld_context *context, const char *file, const char *folder,
+                               const fatweld_extract_options *options, fatweld_report **report) {
+    Diag *diag = begin(context, report);
+    fatweld_extract_options own;
+    ExtractRequest request = {.file = file, .folder = folder};
+    if (!take_options(options, &own, sizeof own, FATWELD_DRY_RUN, diag) ||
+        !take_files((const char *[]){file, folder}, 2, &(Strings){0}, diag) ||
+        (own.archs && !archs_parse(diag->arena, own.archs, &request.archs, diag)) ||
+        (own.kinds && !code_kinds_parse(own.kinds, &request.kinds, diag)))
+        return FATWELD_WRONG_USAGE;
+    request.is_dry_run = own.flags & FATWELD_DRY_RUN;
+    fatweld_report *made = report_handle_new();
+    return report_handle_finish(
+        made, outcome(extract_run(&made->arena, &request, &made->report, diag), diag), report);
+}
+
+fatweld_status fatweld_check(fatweld_context *context, const char *const *files, size_t file_count,
+                             const fatweld_check_options *options, fatweld_report **report) {
+    Diag *diag = begin(context, report);
+    fatweld_check_options own;
+    CheckRequest request = {0};
+    if (!take_options(options, &own, sizeof own, FATWELD_LOAD, diag) ||
+        !take_files(files, file_count, &request.files, diag) ||
+        !take_target(own.gpus, own.driver, &request.gpus, &request.driver, diag))
+        return FATWELD_WRONG_USAGE;
+    request.asks_real_driver = own.flags & FATWELD_LOAD;
+    fatweld_report *made = report_handle_new();
+    return report_handle_finish(
+        made, outcome(check_run(&made->arena, &request, &made->report, diag), diag), report);
+}
+
+fatweld_status fatweld_package(fatweld_context *context, const char *file_or_folder,
+                               const fatweld_package_options *options, fatweld_report **report) {
+    Diag *diag = begin(context, report);
+    fatweld_package_options own;
+    if (!take_options(options, &own, sizeof own, FATWELD_DRY_RUN | FATWELD_KEEP_PTX, diag))
+        return FATWELD_WRONG_USAGE;
+    PackageRequest request = {.input = file_or_folder,
+                              .output = own.output,
+                              .has_codec = own.compress,
+                              .keeps_ptx = own.flags & FATWELD_KEEP_PTX,
+                              .is_dry_run = own.flags & FATWELD_DRY_RUN};
+    if (!take_files(&file_or_folder, 1, &(Strings){0}, diag) ||
+        (own.compress && !codec_parse(own.compress, &request.codec, diag)) ||
+        !take_target(own.gpus, own.driver, &request.gpus, &request.driver, diag) ||
+        !device_options_parse(diag->arena, own.device_options, &request.options, diag) ||
+        !package_check_request(&request, diag))
+        return FATWELD_WRONG_USAGE;
+    fatweld_report *made = report_handle_new();
+    return report_handle_finish(
+        made, outcome(package_run(&made->arena, &request, &made->report, diag), diag), report);
+}
+
+fatweld_status fatweld_retrofit(fatweld_context *context, const char *file,
+                                const fatweld_retrofit_options *options) {
+    Diag *diag = context_begin(context);
+    fatweld_retrofit_options own;
+    if (!take_options(options, &own, sizeof own, FATWELD_DRY_RUN, diag))
+        return FATWELD_WRONG_USAGE;
+    RetrofitRequest request = {file, own.output, .is_dry_run = own.flags & FATWELD_DRY_RUN};
+    if (!take_files(&file, 1, &(Strings){0}, diag) ||
+        !device_options_parse(diag->arena, own.device_options, &request.options, diag))
+        return FATWELD_WRONG_USAGE;
+    return outcome(retrofit_run(&request, diag), diag) ? FATWELD_DONE : FATWELD_REFUSED;
+}

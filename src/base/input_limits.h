@@ -1,0 +1,14 @@
+// What fatweld refuses to take from its input. Each is far above what any real file has, and stops
+// a small damaged one from costing much time or memory. docs/limits.md lists them.
+#pragma once
+
+enum {
+    LIMIT_DECODED_SIZE = 0x7e000000, // of one entry; it is LZ4's own, a little under 2 GiB
+    LIMIT_ENTRIES = 10000,           // in one container
+    LIMIT_PROPERTIES = 64,           // of one offload image
+    LIMIT_PROPERTY_SIZE = 4096,
+    LIMIT_SECTION_OVERLAP = 4, // how many times the file's size its sections may add up to
+    LIMIT_RESPONSE_FILE_NESTING = 64,
+    LIMIT_SCRIPT_NESTING = 16,
+    LIMIT_INDIRECT_FILES = 10000, // response files, or linker scripts, in one link
+};

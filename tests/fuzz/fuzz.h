@@ -1,0 +1,20 @@
+// One target for each parser. Each takes any bytes, and aborts if a property does not hold.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/diag.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define require(condition)                                                                         \
+    ((condition)                                                                                   \
+         ? (void)0                                                                                 \
+         : ((void)fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition), abort()))
+
+typedef void FuzzTarget(Arena *arena, Bytes input, Diag *diag);
+
+FuzzTarget fuzz_fatbin, fuzz_offload, fuzz_cubin, fuzz_ptx, fuzz_linked, fuzz_link_line;
+
+// Runs the target that FUZZ_TARGET names.
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,0 +1,71 @@
+#include "base/words.h"
+#include "check/check.h"
+#include "fuzz.h"
+#include "inspect/inspect.h"
+#include "link/inputs.h"
+#include "package/package.h"
+#include "retrofit/retrofit.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void close_file(void *fd) {
+    close(*(int *)fd);
+}
+
+static const char *file_in_memory(Arena *arena, Bytes contents, int *fd) {
+    *fd = *(int *)arena_own(arena, sizeof(int), close_file) = memfd_create("fuzz", 0);
+    require(*fd >= 0 && write(*fd, contents.data, contents.size) == (ssize_t)contents.size);
+    return arena_printf(arena, "/proc/self/fd/%d", *fd);
+}
+
+// A retrofit that reads back has its table, so a second one finds nothing to do.
+static void retrofit_twice(Arena *arena, const char *path, Diag *diag) {
+    DeviceOptions options = {.share = SHARE_AUTO};
+    Catalog input, output;
+    RetrofitPlan plan;
+    if (!catalog_open(arena, path, "input", &input, diag) ||
+        !retrofit_plan(arena, &input, &options, "output", &plan, diag) || !plan.editor ||
+        plan.size > 1 << 26)
+        return;
+    int fd;
+    path = file_in_memory(arena, (Bytes){0}, &fd);
+    if (editor_write(plan.editor, fd) && catalog_open(arena, path, "output", &output, diag))
+        require(!retrofit_plan(arena, &output, &options, "output", &plan, diag) || !plan.editor);
+}
+
+// Its seeds include objects and archives.
+void fuzz_linked(Arena *arena, Bytes input, Diag *diag) {
+    int fd;
+    Strings files = {0};
+    Archs gpus = {0};
+    Report report;
+    vec_push(arena, &files, file_in_memory(arena, input, &fd));
+    archs_add(arena, &gpus, (Arch){.sm = 90});
+    if (!inspect_run(arena, &(InspectRequest){files, .lists_entries = true}, &report, diag))
+        return;
+    require(*report_json_text(&report) == '{');
+    check_run(arena, &(CheckRequest){files, gpus, .driver = 1202}, &report, diag);
+    retrofit_twice(arena, files.items[0], diag);
+    package_run(arena, &(PackageRequest){files.items[0], .gpus = gpus, .is_dry_run = true}, &report,
+                diag);
+}
+
+// Words survive being written and read. No file is opened: the bytes could name any.
+void fuzz_link_line(Arena *arena, Bytes input, Diag *diag) {
+    Strings words = words_split(arena, input),
+            again = words_split(arena, words_join(arena, words.items, words.count));
+    require(words.count == again.count);
+    for (size_t i = 0; i < words.count; i++) {
+        require(text_equal(words.items[i], again.items[i]));
+        words.items[i] += strspn(words.items[i], "@");
+    }
+    LinkLine line;
+    if (link_line_read(arena, &words, &line, diag))
+        vec_each (named, &line.inputs)
+            require(named->first_arg + named->arg_count <= line.args.count);
+    Script script = script_read(arena, input);
+    vec_each (named, &script.inputs)
+        require(named->offset + named->size <= input.size);
+}

@@ -1,0 +1,19 @@
+#include "base/text.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const struct {
+        const char *name;
+        FuzzTarget *run;
+    } targets[] = {{"fatbin", fuzz_fatbin}, {"offload", fuzz_offload},
+                   {"cubin", fuzz_cubin},   {"ptx", fuzz_ptx},
+                   {"linked", fuzz_linked}, {"link_line", fuzz_link_line}};
+    const char *name = getenv("FUZZ_TARGET");
+    size_t i = 0;
+    while (name && i < COUNT_OF(targets) && !text_equal(name, targets[i].name))
+        i++;
+    require(name && i < COUNT_OF(targets));
+    SCOPED_ARENA(arena);
+    targets[i].run(&arena, (Bytes){data, size}, &(Diag){.arena = &arena});
+    return 0;
+}

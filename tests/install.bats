@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+# fatweld as users get it: installed, packed, and as a library. Nothing here uses the build's own copy.
+load helpers
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    [[ -e $ROOT/.git ]] && have git flang clang || return 0
+    build_shims
+    flang -O2 -fopenmp "$CPU" -c "$CASES/type_is.f90"
+    export OBJECT=$PWD/type_is.o PREFIX="$PWD/moved 移動/prefix"
+    git clone -q "file://$ROOT" clone
+    make_plainly -C clone install DESTDIR="$PWD/staged" PREFIX=/opt/fatweld
+    mkdir "moved 移動"
+    mv staged/opt/fatweld "$PREFIX"
+}
+
+setup() {
+    enter_test_folder
+    [[ -n ${OBJECT:-} ]] || skip "needs git, a checkout, flang and clang"
+    PATH=${PATH//"$BUILD/bin:"/}
+}
+
+# Without this run's settings, and unoptimised to save time.
+make_plainly() {
+    env -u MAKEFLAGS -u BUILD -u SANITIZE -u PREFIX make -s -j2 CFLAGS=-O0 "$@"
+}
+
+# usage: does_the_main_job PREFIX
+does_the_main_job() {
+    PATH=$1/bin:$PATH
+    link_openmp "$CPU" "$OBJECT" -fuse-ld=fatweld -o linked
+    link_openmp "$CPU" "$OBJECT" -o retrofitted
+    fatweld retrofit retrofitted
+    same "$(./linked) $(./retrofitted)" "$(right_answer type_is) $(right_answer type_is)"
+    fatweld device "$FIXTURES/constants.ll" -o unit.ptx
+    contains "$(<unit.ptx)" Xhostaddr
+}
+
+@test "a clone installs under DESTDIR and PREFIX, and the tree works after being moved" {
+    does_the_main_job "$PREFIX"
+}
+
+@test "the source package builds, installs and works" {
+    make_plainly -C "$ROOT" dist BUILD="$PWD"
+    tar -xf fatweld-*.tar.gz
+    make_plainly -C fatweld-*/ install PREFIX="$PWD/prefix"
+    rm -r fatweld-*/
+    does_the_main_job "$PWD/prefix"
+}
+
+@test "the Debian package names what it needs, and works" {
+    needs dpkg-deb dpkg-shlibdeps
+    make_plainly -C "$BATS_FILE_TMPDIR/clone" deb
+    dpkg-deb -x "$BATS_FILE_TMPDIR"/clone/build/fatweld_*.deb root
+    contains "$(dpkg-deb -f "$BATS_FILE_TMPDIR"/clone/build/fatweld_*.deb Depends)" libllvm22
+    does_the_main_job "$PWD/root/usr"
+}
+
+@test "the example builds through pkg-config, and the library finds its runtime" {
+    needs pkg-config
+    ln -s "$PREFIX" prefix # pkg-config cannot spell a space for $(...)
+    read -ra flags < <(PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig pkg-config --cflags --libs fatweld)
+    gcc -Wall -Werror prefix/share/doc/fatweld/examples/ship.c "${flags[@]}" -Wl,-rpath,"$PWD/prefix/lib" -o ship
+    link_openmp "$CPU" "$OBJECT" -o stock
+    run -0 ./ship stock shipped sm_90
+    contains "$output" "now shares shapes::circle"
+    same "$(./shipped)" "$(right_answer type_is)"
+    run -1 ./ship stock shipped H100
+    contains "$output" "error: 'H100' is not a GPU"
+    same "$(nm -D --defined-only prefix/lib/libfatweld.so | grep ' T ' | cut -d' ' -f3 | sort)" \
+        "$(grep -oE 'fatweld_[a-z_]+\(' prefix/include/fatweld/fatweld.h | grep -v listener | sed 's/($/@@FATWELD_0.1/' | sort)"
+    g++ -Wall -Werror -fsyntax-only -xc++ prefix/include/fatweld/fatweld.h
+}
+
+@test "fatweld_enable turns on the launcher and the wrapper for a CMake target" {
+    needs cmake
+    cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.20)
+project(dispatch Fortran)
+find_package(fatweld 0.1 REQUIRED)
+add_executable(dispatch "$CASES/dispatch.f90" "$SHIMS/host_side.o")
+target_compile_options(dispatch PRIVATE -fopenmp $CPU)
+target_link_options(dispatch PRIVATE -fopenmp $CPU "SHELL:-Xoffload-linker $SHIMS/device_shim.o" -Wl,-rpath,$LLVM_DIR/lib)
+fatweld_enable(dispatch --share-types=auto)
+END
+    FC=flang cmake -B build -DCMAKE_PREFIX_PATH="$PREFIX"
+    cmake --build build
+    same "$(build/dispatch)" "$(right_answer dispatch)"
+}
+
+@test "each command has help with an example, a manual page, and completion" {
+    needs man
+    PATH=$PREFIX/bin:$PATH
+    # shellcheck source=packaging/completion.bash
+    . "$PREFIX/share/bash-completion/completions/fatweld"
+    completions() {
+        COMP_WORDS=(fatweld "$@") COMP_CWORD=$#
+        _fatweld fatweld "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        echo "${COMPREPLY[*]}"
+    }
+    same "$(completions package --k) / $(completions package --compress z)" "--keep-ptx / zstd"
+    same "$(completions '' | wc -w)" 9
+    for command in $(completions '' | tr ' ' '\n' | grep -v '^-'); do
+        example=$(fatweld "$command" --help | sed -n 's/^example: //p')
+        contains "$example" "fatweld $command "
+        contains "$(MANWIDTH=120 man --warnings -M "$PREFIX/share/man" "fatweld-$command" 2>warnings)" "$example"
+        same "$(<warnings)" ""
+    done
+    contains "$(man -M "$PREFIX/share/man" ld.fatweld)" FATWELD_LD
+}
