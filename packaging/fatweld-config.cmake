@@ -30,7 +30,7 @@ function(fatweld_enable target)
   get_target_property(type ${target} TYPE)
   if(NOT type MATCHES "STATIC|OBJECT")
     # -B is the one spelling that flang, clang and gcc all take.
-    list(TRANSFORM ARGN REPLACE "^--" "LINKER:--fatweld-")
+    list(TRANSFORM ARGN REPLACE "^--" "-Wl,--fatweld-")
     target_link_options(${target} PRIVATE "-B${prefix}/libexec/fatweld/ld" ${ARGN})
   endif()
 endfunction()

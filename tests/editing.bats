@@ -138,6 +138,13 @@ END
     (($(stat -c %s cured) < $(stat -c %s a.out) + 200000))
 }
 
+@test "a private function with the name of one of the C library's is not taken for it" {
+    echo '__attribute__((used)) static void mprotect(void) { __builtin_trap(); }' | gcc -fPIC -c -xc - -o private.o
+    stock private.o
+    fatweld retrofit a.out
+    is_right a.out
+}
+
 @test "notes of mixed alignment all arrive" {
     needs ld.lld
     for alignment in 4 8; do

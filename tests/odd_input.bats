@@ -90,7 +90,7 @@ END
         export TMPDIR=$PWD/$folder/tmp
         for FATWELD_LD in bfd gold; do
             export FATWELD_LD
-            gcc -B"$(fatweld --print-ld-dir)" -shared "$folder"/{shapes,classify}.o -s -o "$folder/lib$FATWELD_LD.so"
+            gcc -B"$(fatweld --print-ld-dir)" -shared "$folder"/{shapes,classify}.o -Wl,-s,-soname,unit -o "$folder/lib$FATWELD_LD.so"
         done
         gcc -shared "$folder"/{shapes,classify}.o -s -o "$folder/libstock.so"
         fatweld package "$folder/libstock.so" --gpu 90

@@ -122,6 +122,18 @@ is_arranged() {
     same "$(./a.out)" "$(right_answer type_is)"
 }
 
+@test "a library with no start files and no data keeps its branch protection and its stack's" {
+    needs flang ld.lld
+    echo '.section .rodata._QMmEXnXt,"a"; .weak _QMmEXnXt; _QMmEXnXt: .byte 1; .size _QMmEXnXt, 1' >unit.s
+    echo '__asm__(".include \"unit.s\"\n.text");' | clang -fcf-protection -c -xc - -o unit.o
+    for FATWELD_LD in bfd lld; do
+        export FATWELD_LD
+        silently ld.fatweld -shared unit.o --gc-sections --fatweld-share-types=all
+        is_arranged a.out
+        contains "$(readelf -n a.out)" "x86 feature: IBT, SHSTK"
+    done
+}
+
 @test "the output has a note with the table's version" {
     arrange "$OBJECTS/type_is.o"
     contains "$(readelf -nW a.out)" fatweld

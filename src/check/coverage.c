@@ -96,7 +96,8 @@ static bool check_gpu(Subject subject, Arch gpu, Strings *lacking) {
     const Code *code = loading_choose(subject.container, gpu.sm);
     if (code)
         return !check->request->driver || check_driver(&subject, code, name);
-    bool can_link = catalog->kind == CATALOG_LINKED && is_device_link(catalog, subject.container),
+    bool can_link = elf_section_named(&catalog->linked.elf, FATBIN_RELOCATABLE_SECTION) &&
+                    is_device_link(catalog, subject.container),
          has_input = false;
     vec_each (input, &catalog->containers) {
         if (!can_link || !(*input)->is_relocatable || !(*input)->codes.count)

@@ -27,39 +27,6 @@ const char *cuda_version_name(Arena *arena, CudaVersion version) {
     return arena_printf(arena, "%u.%u", version / CUDA_MAJOR, version % CUDA_MAJOR);
 }
 
-static int compare_archs(const void *left, const void *right) {
-    const Arch *a = left, *b = right;
-    return a->sm != b->sm ? ORDER(a->sm, b->sm) : ORDER(a->suffix, b->suffix);
-}
-
-void archs_add(Arena *arena, Archs *archs, Arch arch) {
-    vec_each (known, archs)
-        if (arch_equal(*known, arch))
-            return;
-    vec_push(arena, archs, arch);
-    vec_sort(archs, compare_archs);
-}
-
-bool archs_parse(Arena *arena, const char *list, Archs *archs, Diag *diag) {
-    Strings names = strings_split(arena, list, ",; \t\r\n");
-    vec_each (name, &names) {
-        Arch arch;
-        if (!arch_parse(*name, &arch))
-            return fail(diag, "'%s' is not a GPU; write a list such as sm_80,sm_90", *name);
-        archs_add(arena, archs, arch);
-    }
-    return names.count || fail(diag, "the list of GPUs is empty; write one such as sm_80,sm_90");
-}
-
-bool gpus_parse(Arena *arena, const char *list, Archs *gpus, Diag *diag) {
-    Archs archs = {0};
-    if (!archs_parse(arena, list, &archs, diag))
-        return false;
-    vec_each (arch, &archs)
-        archs_add(arena, gpus, (Arch){.sm = arch->sm});
-    return true;
-}
-
 // Since PTX 7.0 both numbers have advanced together, but for one release.
 static CudaVersion first_release_with_ptx(unsigned major, unsigned minor) {
     if (major < 7)

@@ -15,14 +15,6 @@ enum {
 bool cuda_version_parse(const char *text, CudaVersion *version, Diag *diag);
 const char *cuda_version_name(Arena *arena, CudaVersion version);
 
-typedef VEC(Arch) Archs;
-
-// Adds to a sorted list. Commas, semicolons and spaces all separate.
-bool archs_parse(Arena *arena, const char *list, Archs *archs, Diag *diag);
-// The same for GPUs, which have no suffix: sm_90a and sm_90 are one card.
-bool gpus_parse(Arena *arena, const char *list, Archs *gpus, Diag *diag);
-void archs_add(Arena *arena, Archs *archs, Arch arch);
-
 // The first release that knew the GPU; 0 if fatweld does not know which that was.
 CudaVersion gpu_oldest_driver(unsigned sm);
 

@@ -127,6 +127,9 @@ bool linked_read(Arena *arena, Bytes bytes, Linked *file, Diag *diag) {
                           diag) ||
         !elf_read_symbols(arena, elf, elf_section_of_type(elf, SHT_SYMTAB), &file->symbols, diag))
         return false;
+    for (size_t i = file->dynamic_symbols.count; i-- > 1;) // so that the first of a name stays
+        map_put(arena, &file->dynamic_by_name, file->dynamic_symbols.items[i].name,
+                &file->dynamic_symbols.items[i]);
     vec_each (table, &elf->sections) {
         if (!linked_is_loaded(table))
             continue;
@@ -246,10 +249,8 @@ const ElfSymbol *linked_definition(const Linked *file, const char *name) {
 }
 
 uint32_t linked_dynamic_symbol(const Linked *file, const char *name) {
-    for (uint32_t i = 1; i < file->dynamic_symbols.count; i++)
-        if (text_equal(file->dynamic_symbols.items[i].name, name))
-            return i;
-    return 0;
+    const ElfSymbol *symbol = map_get(&file->dynamic_by_name, name);
+    return symbol ? (uint32_t)(symbol - file->dynamic_symbols.items) : 0;
 }
 
 bool linked_is_device_section(const ElfSection *section) {

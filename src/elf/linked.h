@@ -1,6 +1,7 @@
 // A checked view of an executable or a shared library: its segments, and where its pointers point.
 #pragma once
 
+#include "base/map.h"
 #include "elf/machine.h"
 #include "format/elf.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     Segments segments;
     const ElfSection *dynamic; // or null
     ElfSymbols dynamic_symbols;
+    Map dynamic_by_name;
     ElfSymbols symbols;       // .symtab, if it is not stripped
     VEC(RelocatedWord) words; // by address
     bool is_position_independent;

@@ -12,6 +12,7 @@ typedef struct {
     uint64_t page_size;    // the largest that its kernels use
     // Marks sections of the large code model. Linkers keep those apart from others of their name.
     uint64_t large_section_flag;
+    uint32_t protection_property; // by which an object says that it suits branch protection
     struct {
         uint32_t word, distance_32;
         uint32_t relative, got_word, plt_word, resolved; // only in linked files

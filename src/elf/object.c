@@ -85,6 +85,25 @@ const Machine *object_machine(const Object *object) {
     return machine_find(object->header.e_machine);
 }
 
+// One input without these costs the whole output its protection. Objects that we make have no code.
+static void add_hardening_marks(Object *object, const Machine *machine) {
+    object_add_section(object, ".note.GNU-stack", SHT_PROGBITS, 0, 1);
+    const uint32_t branches_and_returns = 3;
+    const struct {
+        Elf64_Nhdr header;
+        char owner[4];
+        uint32_t property, size, value, padding;
+    } note = {{4, 16, NT_GNU_PROPERTY_TYPE_0},
+              "GNU",
+              machine->protection_property,
+              4,
+              branches_and_returns,
+              0};
+    buffer_add(object_section_contents(object, object_add_section(object, ".note.gnu.property",
+                                                                  SHT_NOTE, SHF_ALLOC, 8)),
+               &note, sizeof note);
+}
+
 Object *object_new(Arena *arena, const Machine *machine) {
     Object *object = arena_new(arena, Object);
     object->arena = arena;
@@ -108,8 +127,7 @@ Object *object_new(Arena *arena, const Machine *machine) {
     table->sh_entsize = sizeof(Elf64_Sym);
     buffer_add_zeros(object_section_contents(object, object->symbols), sizeof(Elf64_Sym));
 
-    // Without this, linkers make the stack executable.
-    object_add_section(object, ".note.GNU-stack", SHT_PROGBITS, 0, 1);
+    add_hardening_marks(object, machine);
     return object;
 }
 

@@ -1,6 +1,6 @@
 #include "format/arch.h"
 
-#include "base/vec.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -68,4 +68,37 @@ unsigned arch_oldest_ptx(Arch arch) {
     const KnownArch *known = find_known(arch);
     unsigned for_suffix = arch.suffix == 'f' ? 88 : arch.suffix == 'a' ? 80 : 0;
     return known && known->oldest_ptx > for_suffix ? known->oldest_ptx : for_suffix;
+}
+
+static int compare_archs(const void *left, const void *right) {
+    const Arch *a = left, *b = right;
+    return a->sm != b->sm ? ORDER(a->sm, b->sm) : ORDER(a->suffix, b->suffix);
+}
+
+void archs_add(Arena *arena, Archs *archs, Arch arch) {
+    vec_each (known, archs)
+        if (arch_equal(*known, arch))
+            return;
+    vec_push(arena, archs, arch);
+    vec_sort(archs, compare_archs);
+}
+
+bool archs_parse(Arena *arena, const char *list, Archs *archs, Diag *diag) {
+    Strings names = strings_split(arena, list, ",; \t\r\n");
+    vec_each (name, &names) {
+        Arch arch;
+        if (!arch_parse(*name, &arch))
+            return fail(diag, "'%s' is not a GPU; write a list such as sm_80,sm_90", *name);
+        archs_add(arena, archs, arch);
+    }
+    return names.count || fail(diag, "the list of GPUs is empty; write one such as sm_80,sm_90");
+}
+
+bool gpus_parse(Arena *arena, const char *list, Archs *gpus, Diag *diag) {
+    Archs archs = {0};
+    if (!archs_parse(arena, list, &archs, diag))
+        return false;
+    vec_each (arch, &archs)
+        archs_add(arena, gpus, (Arch){.sm = arch->sm});
+    return true;
 }

@@ -1,9 +1,8 @@
 // NVIDIA GPU architectures, such as sm_90 or sm_100f.
 #pragma once
 
-#include "base/arena.h"
-
-#include <stdbool.h>
+#include "base/diag.h"
+#include "base/vec.h"
 
 typedef struct {
     unsigned sm;
@@ -22,3 +21,11 @@ bool arch_compiles_for(Arch source, Arch target);
 bool arch_is_known(Arch arch);
 // The oldest PTX version that has a known architecture, as 10 * major + minor.
 unsigned arch_oldest_ptx(Arch arch);
+
+typedef VEC(Arch) Archs;
+
+// Adds to a sorted list. Commas, semicolons and spaces all separate.
+bool archs_parse(Arena *arena, const char *list, Archs *archs, Diag *diag);
+// The same for GPUs, which have no suffix: sm_90a and sm_90 are one card.
+bool gpus_parse(Arena *arena, const char *list, Archs *gpus, Diag *diag);
+void archs_add(Arena *arena, Archs *archs, Arch arch);

@@ -2,7 +2,6 @@
 // that clang's own device linker has not seen. There is a job for each group of units and each GPU.
 #include "base/file.h"
 #include "device/batch.h"
-#include "device/loading.h"
 #include "device/units.h"
 #include "device/user_names.h"
 #include "link/groups.h"

@@ -19,10 +19,8 @@ static void add_fragment(Link *link, const char *name, Strings *args) {
 }
 
 bool layout_can_gather_type_info(Link *link) {
-    vec_each (input, &link->line.inputs)
-        if (input->kind == INPUT_SCRIPT_OPTION) // it may have no .data to insert after
-            return false;
-    return takes_fragments(link);
+    // The user's layout may have no .data to insert after.
+    return !link->line.has_own_layout && !link->inputs.has_own_layout && takes_fragments(link);
 }
 
 bool layout_gathers_section(const char *name) {
@@ -34,6 +32,9 @@ bool layout_gathers_section(const char *name) {
 
 void layout_gather_type_info(Link *link, Strings *args) {
     add_fragment(link, "type-info.ld", args);
+    // lld refuses to insert after a section that no input has.
+    object_retain_section(link->tail, object_add_section(link->tail, ".data", SHT_PROGBITS,
+                                                         SHF_ALLOC | SHF_WRITE, 1));
 }
 
 static uint64_t device_code_size(const Units *units) {

@@ -73,7 +73,7 @@ static void move_position(Arena *arena, const Option *option, Positions *stack) 
         vec_push(arena, stack, now);
     else if (is(option, "pop-state") && stack->count > 1)
         stack->count--;
-    else if (is(option, "Bstatic", "static", "dn", "non_shared"))
+    else if (is(option, "Bstatic", "static", "dn", "non_shared", "N", "omagic", "n", "nmagic"))
         vec_last(stack)->is_static = true;
     else if (is(option, "Bdynamic", "dy", "call_shared"))
         vec_last(stack)->is_static = false;
@@ -129,6 +129,7 @@ static void find_settings(Arena *arena, const Options *options, LinkLine *line) 
             vec_push(arena, &line->reports, option->value);
         else if (is(option, "dependency-file"))
             line->dependency_file = option->value;
+        line->has_own_layout |= is(option, "T", "script", "dT", "default-script");
         line->ignores_built_in_folders |= is(option, "nostdlib");
         line->is_shared |= is(option, "shared", "Bshareable");
         line->is_pie =

@@ -31,6 +31,7 @@ typedef struct {
     Strings reports;             // maps and the like, which name the inputs
     const char *dependency_file; // or null
     const Machine *machine;      // null unless -m names one that fatweld knows
+    bool has_own_layout;         // from a script
     bool is_shared, is_pie, is_relocatable;
     Strings wrapped; // by the user's own --wrap
     DeviceOptions options;

@@ -72,6 +72,7 @@ Script script_read(Arena *arena, Bytes text) {
     Script script = {0};
     Lexer lexer = {{.bytes = text}, text.size - bytes_without_byte_order_mark(text).size};
     for (ScriptName token; (token = next_token(arena, &lexer)).name;) {
+        script.has_layout |= text_equal(token.name, "SECTIONS");
         if (text_is_one_of(token.name, lists)) {
             read_input_list(arena, &lexer, &script);
         } else if (text_equal(token.name, "INCLUDE") && (token = next_token(arena, &lexer)).name) {

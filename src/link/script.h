@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct {
     VEC(ScriptName) inputs; // of INPUT, GROUP, STARTUP and INCLUDE
+    bool has_layout;        // a SECTIONS command
     Strings folders;        // of SEARCH_DIR
 } Script;
 

@@ -24,6 +24,10 @@ static void mark_section(const Linked *file, uint64_t address, bool *holds_types
 void places_plan_type_info(Retrofit *retrofit) {
     const Linked *file = retrofit->file;
     bool *holds_types = arena_array(retrofit->arena, bool, file->elf.sections.count);
+    vec_each (word, &file->words)
+        retrofit->types_are_interposable |=
+            word->pointer.symbol &&
+            defines_type_info(&file->dynamic_symbols.items[word->pointer.symbol]);
     vec_each (object, &retrofit->types.host.objects)
         mark_section(file, (*object)->address, holds_types);
     vec_each (type, &retrofit->types.unnamed) {
@@ -45,28 +49,29 @@ void places_plan_type_info(Retrofit *retrofit) {
 }
 
 // Without such a relocation, the linker has bound the file's own code to its own copy.
-static bool is_left_to_loader(const Linked *file, uint32_t symbol) {
-    bool is_type_info = type_info_kind(file->dynamic_symbols.items[symbol].name);
-    vec_each (word, &file->words) {
-        const ElfSymbol *target =
-            word->pointer.symbol ? &file->dynamic_symbols.items[word->pointer.symbol] : NULL;
-        if (word->pointer.symbol == symbol || (target && is_type_info && defines_type_info(target)))
+// It treats all type info alike, so one relocation speaks for the rest.
+static bool is_left_to_loader(Retrofit *retrofit, uint32_t symbol) {
+    const Linked *file = retrofit->file;
+    if (type_info_kind(file->dynamic_symbols.items[symbol].name))
+        return retrofit->types_are_interposable;
+    vec_each (word, &file->words)
+        if (word->pointer.symbol == symbol)
             return true;
-    }
     return false;
 }
 
-Pointer places_find_symbol(Retrofit *retrofit, const char *name, bool is_weak) {
+// As the file's own code would find it; null if it has none and can import none.
+static Pointer find_symbol(Retrofit *retrofit, const char *name) {
     const Linked *file = retrofit->file;
     const HostObject *type = host_types_find(&retrofit->weld.host, name);
     const ElfSymbol *definition = type ? NULL : linked_definition(file, name);
     uint64_t address = type ? type->address : definition ? definition->raw.st_value : 0;
     if (!address)
         return (Pointer){.symbol =
-                             file->is_static ? 0 : editor_import(retrofit->editor, name, is_weak)};
+                             file->is_static ? 0 : editor_import(retrofit->editor, name, true)};
     uint32_t exported = file->is_library ? linked_dynamic_symbol(file, name) : 0;
-    return exported && is_left_to_loader(file, exported) ? (Pointer){.symbol = exported}
-                                                         : (Pointer){.offset = address};
+    return exported && is_left_to_loader(retrofit, exported) ? (Pointer){.symbol = exported}
+                                                             : (Pointer){.offset = address};
 }
 
 static Pointer resolve(Retrofit *retrofit, const TablePointer *pointer) {
@@ -76,7 +81,7 @@ static Pointer resolve(Retrofit *retrofit, const TablePointer *pointer) {
     if (pointer->kind == POINTER_TO_BOUND)
         return (Pointer){0};
     const char *real = text_after(pointer->symbol, "__real_");
-    return places_find_symbol(retrofit, real ? real : pointer->symbol, true);
+    return find_symbol(retrofit, real ? real : pointer->symbol);
 }
 
 void places_set_pointers(Retrofit *retrofit, uint64_t address, const TableLayout *layout) {

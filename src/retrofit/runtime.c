@@ -45,6 +45,19 @@ static uint64_t add_sections(Retrofit *retrofit, const TableLayout *table) {
     return end;
 }
 
+// A dynamic file may have a private function of the same name, which is not the one that is meant.
+static Pointer find_import(Retrofit *retrofit, const char *name, bool is_weak) {
+    if (!retrofit->file->is_static)
+        return (Pointer){.symbol = editor_import(retrofit->editor, name, is_weak)};
+    // Global symbols come last, so the last of a name is the C library's.
+    const ElfSymbol *found = NULL;
+    vec_each (symbol, &retrofit->file->symbols)
+        found = symbol->section && text_equal(symbol->name, name) ? symbol : found;
+    if (found && ELF64_ST_TYPE(found->raw.st_info) != STT_GNU_IFUNC)
+        return (Pointer){.offset = found->raw.st_value};
+    return (Pointer){0};
+}
+
 static bool relocate(Retrofit *retrofit) {
     vec_each (word, &retrofit->runtime.words) {
         Pointer pointer = {.offset = retrofit->runtime_base + word->pointer.offset};
@@ -52,7 +65,7 @@ static bool relocate(Retrofit *retrofit) {
             const ElfSymbol *import =
                 &retrofit->runtime.dynamic_symbols.items[word->pointer.symbol];
             bool is_weak = ELF64_ST_BIND(import->raw.st_info) == STB_WEAK;
-            pointer = places_find_symbol(retrofit, import->name, is_weak);
+            pointer = find_import(retrofit, import->name, is_weak);
             if (!pointer.symbol && !pointer.offset && !is_weak)
                 return fail(
                     retrofit->diag,

@@ -30,6 +30,7 @@ typedef struct {
     const DeviceOptions *options;
     Editor *editor;
     LinkedTypes types;
+    bool types_are_interposable;
     Weld weld;
     Map places; // addresses, by the names that the plan has for them
 
@@ -49,8 +50,6 @@ const char *places_new_name(Retrofit *retrofit);
 void places_define(Retrofit *retrofit, const char *name, uint64_t address);
 // Lists the sections that hold type info first in the plan, so that each is registered whole.
 void places_plan_type_info(Retrofit *retrofit);
-// A symbol as the file's own code would find it; null if it has none and can import none.
-Pointer places_find_symbol(Retrofit *retrofit, const char *name, bool is_weak);
 void places_set_pointers(Retrofit *retrofit, uint64_t address, const TableLayout *layout);
 
 // runtime.c

@@ -33,6 +33,7 @@ TEST(libraries_are_found_as_the_linker_finds_them) {
                         "libx.so libx.so libx.so libx.a");
     assert_string_equal(inputs_of(arena, "-L~ --push-state -Bstatic -lx --pop-state -lx", diag),
                         "libx.a libx.so");
+    assert_string_equal(inputs_of(arena, "-L~ -N -lx", diag), "libx.a");
     assert_string_equal(inputs_of(arena, "--sysroot=~ -L=/ -static -lx", diag), "libx.a");
 }
 

@@ -63,6 +63,12 @@ void grid_constant_infer(Worker *worker);
 // calls.c. The procedures are found before optimisation can drop their tables.
 bool calls_find_procedures(Worker *worker);
 bool calls_translate(Worker *worker);
+Values indirect_calls(Worker *worker);
+// The number of the binding that a callee was loaded from, or BINDING_UNKNOWN.
+unsigned binding_called(Worker *worker, LLVMValueRef callee);
+
+// numbering.c
+void numbering_warn(Worker *worker, LLVMModuleRef tables);
 
 // slots.c
 bool slots_are_wanted(const Worker *worker);
