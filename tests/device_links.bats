@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The jobs of a device link: how units are grouped, how many run at once, and the cache.
+# shellcheck disable=SC2030,SC2031 # each test sets a cache of its own
 load helpers
 
 setup_file() {

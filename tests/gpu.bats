@@ -5,6 +5,7 @@ load helpers
 setup_file() {
     export BUNDLE=$BATS_FILE_TMPDIR/bundle
     have flang clang toolkit || return 0
+    [[ -e /dev/nvidiactl ]] || export BUNDLE_SMS=90 # nothing will run, so one GPU's code will do
     "$ROOT/tests/gpu/make-bundle" "$BUNDLE"
 }
 

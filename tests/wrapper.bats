@@ -125,7 +125,7 @@ is_arranged() {
 @test "a library with no start files and no data keeps its branch protection and its stack's" {
     needs flang ld.lld
     echo '.section .rodata._QMmEXnXt,"a"; .weak _QMmEXnXt; _QMmEXnXt: .byte 1; .size _QMmEXnXt, 1' >unit.s
-    echo '__asm__(".include \"unit.s\"\n.text");' | clang -fcf-protection -c -xc - -o unit.o
+    printf '%s' '__asm__(".include \"unit.s\"\n.text");' | clang -fcf-protection -c -xc - -o unit.o
     for FATWELD_LD in bfd lld; do
         export FATWELD_LD
         silently ld.fatweld -shared unit.o --gc-sections --fatweld-share-types=all

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -41,14 +40,14 @@ void cache_key_add_tool(CacheKey *key, const char *path) {
 }
 
 static bool parse_size(const char *text, uint64_t *size) {
-    static const char units[] = "KMGT";
+    static const char units[] = "KkMmGgTt";
     char *rest;
     double number = strtod(text, &rest);
     rest += *rest == ' ';
-    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-    number *= unit ? (double)((uint64_t)1 << (10 * (unit - units + 1))) : 1;
+    const char *unit = *rest ? strchr(units, *rest) : NULL;
+    number *= unit ? (double)((uint64_t)1 << (10 * ((unit - units) / 2 + 1))) : 1;
     rest += unit != NULL;
-    bool is_valid = isdigit((unsigned char)*text) && number < 1e18 &&
+    bool is_valid = *text >= '0' && *text <= '9' && number < 1e18 &&
                     (!*rest || strcasecmp(rest, "B") == 0 || strcasecmp(rest, "iB") == 0);
     *size = is_valid ? (uint64_t)number : 0;
     return is_valid;

@@ -18,7 +18,10 @@ struct Jobserver {
 void jobserver_give_back(Jobserver *jobserver) {
     jobserver->running--;
     Buffer *tokens = &jobserver->tokens;
-    if (tokens->size && write(jobserver->fd, &tokens->data[--tokens->size], 1) != 1)
+    if (!tokens->size)
+        return;
+    tokens->size--;
+    if (write(jobserver->fd, &tokens->data[tokens->size], 1) != 1)
         jobserver->limit = 1; // make has gone
 }
 

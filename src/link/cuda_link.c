@@ -72,30 +72,37 @@ static void add_to_group(Link *link, Group *group, const DeviceSymbols *symbols)
         group->needs_libdevice |= text_starts_with(*name, "__nv_");
 }
 
-static bool find_groups(DeviceLink *work) {
+static bool read_symbols(DeviceLink *work, UnitSymbols *symbols) {
     Link *link = work->link;
     Arena *arena = link->arena;
     VEC(DeviceJob) surveys = {0};
-    vec_each (cuda, &link->cuda_units)
+    VEC(UnitSymbols *) destinations = {0};
+    for (size_t i = 0; i < link->cuda_units.count; i++) {
+        const CudaUnit *cuda = &link->cuda_units.items[i];
         vec_each (image, &cuda->images) {
+            if (image->image_kind != OFFLOAD_IMAGE_BITCODE)
+                continue;
             DeviceJob survey = {.options = arena_new(arena, DeviceOptions),
                                 .scope = STAGE_SYMBOLS,
                                 .output_name = "symbols"};
-            if (image->image_kind != OFFLOAD_IMAGE_BITCODE)
-                continue;
             vec_push(arena, &survey.units, (DeviceUnit){cuda->unit->name, image->image});
             vec_push(arena, &surveys, survey);
+            vec_push(arena, &destinations, &symbols[i]);
         }
-    DeviceResult *result = arena_array(arena, DeviceResult, surveys.count);
-    if (!batch_run_stages(&work->batch, surveys.items, surveys.count, result, link->diag))
-        return false;
+    }
+    DeviceResult *results = arena_array(arena, DeviceResult, surveys.count);
+    for (size_t i = 0; i < destinations.count; i++)
+        vec_push(arena, destinations.items[i], &results[i].symbols);
+    return batch_run_stages(&work->batch, surveys.items, surveys.count, results, link->diag);
+}
 
+static bool find_groups(DeviceLink *work) {
+    Link *link = work->link;
+    Arena *arena = link->arena;
     size_t count = link->cuda_units.count;
     UnitSymbols *symbols = arena_array(arena, UnitSymbols, count);
-    for (size_t i = 0; i < count; i++)
-        vec_each (image, &link->cuda_units.items[i].images)
-            if (image->image_kind == OFFLOAD_IMAGE_BITCODE)
-                vec_push(arena, &symbols[i], &result++->symbols);
+    if (!read_symbols(work, symbols))
+        return false;
     const size_t *numbers = groups_find(arena, symbols, count, &work->group_count);
     work->groups = arena_array(arena, Group, work->group_count);
     for (size_t i = 0; i < count; i++) {

@@ -67,20 +67,31 @@ static void read_input_list(Arena *arena, Lexer *lexer, Script *script) {
     } while (depth > 0);
 }
 
+static void read_include(Arena *arena, Lexer *lexer, Script *script) {
+    ScriptName token = next_token(arena, lexer);
+    if (token.name)
+        vec_push(arena, &script->inputs, token);
+}
+
+static void read_folder(Arena *arena, Lexer *lexer, Script *script) {
+    next_token(arena, lexer); // its bracket
+    ScriptName token = next_token(arena, lexer);
+    if (token.name)
+        vec_push(arena, &script->folders, token.name);
+}
+
 Script script_read(Arena *arena, Bytes text) {
     static const char *const lists[] = {"INPUT", "GROUP", "STARTUP"};
     Script script = {0};
     Lexer lexer = {{.bytes = text}, text.size - bytes_without_byte_order_mark(text).size};
     for (ScriptName token; (token = next_token(arena, &lexer)).name;) {
         script.has_layout |= text_equal(token.name, "SECTIONS");
-        if (text_is_one_of(token.name, lists)) {
+        if (text_is_one_of(token.name, lists))
             read_input_list(arena, &lexer, &script);
-        } else if (text_equal(token.name, "INCLUDE") && (token = next_token(arena, &lexer)).name) {
-            vec_push(arena, &script.inputs, token);
-        } else if (token.name && text_equal(token.name, "SEARCH_DIR") &&
-                   next_token(arena, &lexer).name && (token = next_token(arena, &lexer)).name) {
-            vec_push(arena, &script.folders, token.name);
-        }
+        else if (text_equal(token.name, "INCLUDE"))
+            read_include(arena, &lexer, &script);
+        else if (text_equal(token.name, "SEARCH_DIR"))
+            read_folder(arena, &lexer, &script);
     }
     return script;
 }

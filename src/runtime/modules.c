@@ -79,14 +79,26 @@ static size_t owner_of(const OffloadEntry *entry) {
 }
 
 // All our modules list the same entries, so each entry's owner is looked up once.
-static void register_own(const TableModule *listed, size_t **owners) {
+typedef struct {
+    size_t count;
+    size_t *modules;
+} Owners;
+
+static Owners find_owners(const TableModule *listed) {
     size_t count = (size_t)(listed->entries_end - listed->entries);
-    if (!*owners && (*owners = calloc(count + 1, sizeof **owners)))
-        for (size_t i = 0; i < count; i++)
-            (*owners)[i] = owner_of(&listed->entries[i]);
+    Owners owners = {.modules = calloc(count + 1, sizeof *owners.modules)};
+    for (; owners.modules && owners.count < count; owners.count++)
+        owners.modules[owners.count] = owner_of(&listed->entries[owners.count]);
+    return owners;
+}
+
+static void register_own(const TableModule *listed, Owners *owners) {
+    if (!owners->modules)
+        *owners = find_owners(listed);
     void **handle = TABLE_FUNCTION(__cudaRegisterFatBinary)(listed->wrapper);
-    for (size_t i = 0; *owners && i < count; i++)
-        if ((*owners)[i] == number_of(listed) && !find_managed(listed, listed->entries[i].name))
+    for (size_t i = 0; i < owners->count; i++)
+        if (owners->modules[i] == number_of(listed) &&
+            !find_managed(listed, listed->entries[i].name))
             register_entry(handle, &listed->entries[i]);
     register_cells(listed, handle);
     TABLE_FUNCTION(__cudaRegisterFatBinaryEnd)(handle);
@@ -109,11 +121,11 @@ void fatweld_rt_register_modules(void) {
     modules = count ? (Module **)calloc(count, sizeof(Module *)) : NULL;
     if (!modules)
         return;
-    size_t *owners = NULL;
+    Owners owners = {0};
     table_each (listed, fatweld_rt_table.modules)
         if (!listed->owners_container && TABLE_FUNCTION(__cudaRegisterFatBinary))
             register_own(listed, &owners);
-    free(owners);
+    free(owners.modules);
     fatweld_rt_at_unload(unregister_modules);
 }
 
