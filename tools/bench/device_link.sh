@@ -14,7 +14,7 @@ ours="taskset -c 0,1 clang++ -fuse-ld=fatweld $seven -o ours"
 theirs="taskset -c 0,1 clang++ --offload-link -foffload-lto --cuda-path=$CUDA_DIR $seven unit8.o -o theirs"
 export FATWELD_CACHE_DIR=$PWD/cache
 
-RUNS=1 WARMUP=0 compare "device link of 96 kernels / clang++ --offload-link" 0.7 "$ours unit8.o" "$theirs" --prepare 'rm -rf cache'
+RUNS=3 WARMUP=0 compare "device link of 96 kernels / clang++ --offload-link" 0.7 "$ours unit8.o" "$theirs" --prepare 'rm -rf cache'
 reference=${theirs_time:?}
 $ours unit8.o
 cp -r cache warm
