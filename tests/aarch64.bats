@@ -70,3 +70,16 @@ compile() {
         slot_holds $program
     done
 }
+
+@test "packaging cuts an AArch64 file by whole 64 KiB pages" {
+    needs clang aarch64-linux-gnu-gcc qemu-aarch64 toolkit
+    nvcc -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 -fatbin "$ROOT/tests/gpu/plain.cu" -o module.fatbin
+    printf '.section .nv_fatbin,"a"\n.balign 8\n.incbin "module.fatbin"\n' | clang --target="$ARM" -c -xassembler - -o module.o
+    echo 'int puts(const char *); int main(void) { return puts("ran") < 0; }' | aarch64-linux-gnu-gcc -xc - -xnone module.o -o whole
+    fatweld package whole --gpu sm_90 -o a.out
+    lints_no_worse whole a.out
+    (($(stat -c %s a.out) < $(stat -c %s whole) - 4 * 65536))
+    same "$(on_arm a.out)" ran
+    aarch64-linux-gnu-strip a.out
+    same "$(on_arm a.out)" ran
+}

@@ -160,6 +160,18 @@ END
     done
 }
 
+@test "a file with fixed addresses can be packaged twice over, and then stripped" {
+    use wide.o special.o
+    echo 'int main(void) { return 0; }' | g++ -no-pie -xc - -xnone wide.o special.o -L"$CUDART" -lcudart -Wl,-rpath,"$CUDART" -o whole
+    package whole fewer --gpu sm_80,sm_90 --compress none
+    package fewer fewest --gpu sm_90
+    package fewest a.out --compress none
+    silently strip a.out
+    ./a.out
+    same "$(entries registered.1.fatbin) $(entries registered.2.fatbin)" "sm_90.cubin sm_90a.cubin"
+    contains "$(cuobjdump -sass a.out)" read_ballast
+}
+
 @test "a container with nothing for those GPUs keeps its smallest entry, and is reported" {
     use libboth.so
     run -0 package libboth.so libslim.so --gpu sm_75

@@ -93,6 +93,31 @@ cure_and_run() {
     contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "registered a fatbin with 1 slots"
 }
 
+@test "flang's own PTX is matched by its layout and bound as text, in code and in initial values" {
+    needs flang clang toolkit cuobjdump
+    flang -O2 -fopenmp --offload-arch=sm_90 --offload-device-only -emit-llvm -c "$CASES/both_sides.f90" -o unit.bc
+    env PATH="$BUILD/bin" CUDA_PATH="$PWD" fatweld device unit.bc --share-types=none -o module.fatbin
+    cat >owner.c <<'END'
+__asm__(".pushsection .nv_fatbin,\"a\"\n.balign 8\ncontainer: .incbin \"module.fatbin\"\n.popsection");
+extern const char container[] __attribute__((visibility("hidden")));
+static const struct { int magic, version; const void *container, *unused; } wrapper = {0x466243b1, 1, container};
+void *__cudaRegisterFatBinary(const void *);
+__attribute__((constructor)) static void start(void) { __cudaRegisterFatBinary(&wrapper); }
+END
+    clang -fPIC -c owner.c
+    flang "$CASES/both_sides.f90" owner.o "$OBJECTS"/{cudart,record}.o -o whole
+    strip whole -o stock
+    retrofit stock a.out
+    fatweld check a.out
+    ./a.out
+    cuobjdump -ptx registered.1.fatbin | sed -n '/^\.version/,$p' >bound.ptx
+    assembles bound.ptx
+    address() { printf '0x%016x' "$(address_of whole "_QMcellsEXdtX$1" "$(base_of a.out)")"; }
+    grep -E "mov.*$(address wall)" bound.ptx
+    grep -E "_QMcellsEXcXwall.*= .*$(address cell)" bound.ptx
+    lacks "$(<bound.ptx)" "generic(_QMcellsEXdtX"
+}
+
 @test "static executables work if they have symbols, and are refused if not" {
     needs flang clang toolkit
     clang -fPIC -D_GNU_SOURCE -c "$ROOT"/tests/standins/{cudart,record}.c
