@@ -12,6 +12,8 @@ SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Isrc -Iinclude -isystem $(LLVM_DIR)/in
                 -DFATWELD_VERSION='"$(VERSION)"' -DLLVM_BIN_DIR='"$(LLVM_DIR)/bin"'
 INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 AS_LIBRARY := -fPIC -fno-semantic-interposition
+# The rule names its target through the variable, so BUILD may be spelled either way next time.
+TRACK_HEADERS = -MMD -MP -MT '$$(BUILD)$(patsubst $(BUILD)%,%,$@)'
 LIBS := -Wl,--as-needed -lelf -lzstd -llz4 -lxxhash -lZydis -ljansson
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
@@ -34,7 +36,7 @@ all: $(BUILD)/bin/fatweld $(BUILD)/bin/ld.fatweld $(BUILD)/lib/libfatweld.so $(L
 
 $(BUILD)/obj/%.o: %.c GNUmakefile | $(LLVM_DIR)/include/llvm-c
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(INSTRUMENT) $(AS_LIBRARY) -MMD -MP -c $< -o $@
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(INSTRUMENT) $(AS_LIBRARY) $(TRACK_HEADERS) -c $< -o $@
 
 $(LLVM_DIR)/include/llvm-c:
 	@echo "LLVM 22 is not in $(LLVM_DIR). Run 'make deps', or set LLVM_DIR." >&2; exit 1

@@ -16,7 +16,7 @@ RUNTIME_CORE := $(filter-out launch.o adopt.o injected.o, \
 define runtime_rules
 $(BUILD)/obj/$1/%.o: src/runtime/%.c src/runtime/rules.mk
 	@mkdir -p $$(@D)
-	$2 $$(SOURCE_FLAGS) $$(WARNINGS) $$(RUNTIME_FLAGS) $$(RUNTIME_FLAGS_$1) -MMD -MP -c $$< -o $$@
+	$2 $$(SOURCE_FLAGS) $$(WARNINGS) $$(RUNTIME_FLAGS) $$(RUNTIME_FLAGS_$1) $$(TRACK_HEADERS) -c $$< -o $$@
 
 $(BUILD)/lib/fatweld/$1/runtime.o: $(addprefix $(BUILD)/obj/$1/,$(RUNTIME_CORE))
 $(BUILD)/lib/fatweld/$1/launch.o: $(BUILD)/obj/$1/launch.o
