@@ -237,6 +237,20 @@ Addresses linked_pointers_into(Arena *arena, const Linked *file, uint64_t start,
     return found;
 }
 
+void linked_walk_code(const Linked *file, const MappedFile *source, CodeVisitor *visit,
+                      void *context) {
+    const size_t piece_size = 4 << 20;
+    vec_each (section, &file->elf.sections) {
+        Bytes code = section->header.sh_flags & SHF_EXECINSTR ? section->bytes : (Bytes){0};
+        for (size_t at = 0; at < code.size;) {
+            Bytes piece = {code.data + at,
+                           code.size - at < piece_size ? code.size - at : piece_size};
+            at = visit(context, section, at, at + piece.size);
+            file_forget(source, piece);
+        }
+    }
+}
+
 const ElfSymbol *linked_definition(const Linked *file, const char *name) {
     const ElfSymbols *tables[] = {&file->dynamic_symbols, &file->symbols};
     const ElfSymbol *found = NULL;

@@ -1,6 +1,7 @@
 // A checked view of an executable or a shared library: its segments, and where its pointers point.
 #pragma once
 
+#include "base/file.h"
 #include "base/map.h"
 #include "elf/machine.h"
 #include "format/elf.h"
@@ -69,6 +70,12 @@ uint64_t linked_target(const Linked *file, uint64_t address);
 // The addresses of the words that point into a range. In a file with fixed addresses, that is each
 // aligned word of data with such a value.
 Addresses linked_pointers_into(Arena *arena, const Linked *file, uint64_t start, uint64_t size);
+
+// Reads the instructions that start from `at` up to `end`, and returns where the next one starts.
+typedef size_t CodeVisitor(void *context, const ElfSection *code, size_t at, size_t end);
+// Visits all code a piece at a time, and gives each piece's memory back.
+void linked_walk_code(const Linked *file, const MappedFile *source, CodeVisitor *visit,
+                      void *context);
 
 // A definition from either symbol table, or null. The zeroed stand-ins in .bss come last.
 const ElfSymbol *linked_definition(const Linked *file, const char *name);

@@ -1,6 +1,6 @@
 #include "elf/repack.h"
 
-#include "elf/host_code.h"
+#include "elf/host_uses.h"
 
 static int compare_with_container(const void *key, const void *item) {
     uint64_t address = *(const uint64_t *)key;
@@ -17,9 +17,11 @@ static Packed *find(const Repack *repack, uint64_t address) {
                : NULL;
 }
 
-static void pin(const Repack *repack, uint64_t address) {
-    Packed *packed = find(repack, address);
-    if (packed)
+// Many numbers fall somewhere in a large container, but few in its head or on its first entry.
+static void pin(const Repack *repack, HostUse use) {
+    Packed *packed = find(repack, use.address);
+    if (packed &&
+        (!use.may_be_number || use.address - packed->container->address <= FATBIN_HEAD_SIZE))
         packed->is_pinned = true;
 }
 
@@ -46,22 +48,19 @@ static void survey_pointers(Arena *arena, Repack *repack, const Addresses *under
     vec_each (word, &words) {
         uint64_t target = linked_target(file, *word);
         Packed *packed = find(repack, target);
-        bool is_start = packed && packed->container->address == target;
-        // Without a relocation, a word that points into the middle is more likely a number.
-        if (!packed || addresses_contain(understood, *word) ||
-            !(is_start || linked_relocated_word(file, *word)))
+        if (!packed || addresses_contain(understood, *word))
             continue;
-        if (is_start && is_in_wrapper(file, *word) && !linked_pointer(file, *word).symbol)
+        if (packed->container->address == target && is_in_wrapper(file, *word) &&
+            !linked_pointer(file, *word).symbol)
             vec_push(arena, &repack->wrapper_words, *word);
         else
-            packed->is_pinned = true;
+            pin(repack, (HostUse){target, .may_be_number = !linked_relocated_word(file, *word)});
     }
 }
 
 Repack repack_survey(Arena *arena, const Catalog *catalog, const ElfSection *section,
                      const Addresses *understood) {
     Repack repack = {.catalog = catalog, .section = section};
-    Addresses starts = {0};
     vec_each (entry, &catalog->containers) {
         const Container *container = *entry;
         if (container->section != section)
@@ -69,15 +68,14 @@ Repack repack_survey(Arena *arena, const Catalog *catalog, const ElfSection *sec
         Piece bytes = piece_of_file(&catalog->file, container->fatbin.bytes);
         vec_push(arena, &repack.containers,
                  (Packed){container, .contents = pieces_of(arena, bytes)});
-        vec_push(arena, &starts, container->address);
     }
-    if (!starts.count)
+    if (!repack.containers.count)
         return repack;
     survey_pointers(arena, &repack, understood);
     vec_each (symbol, &catalog->linked.dynamic_symbols)
         if (symbol->section == section && ELF64_ST_TYPE(symbol->raw.st_info) != STT_SECTION)
-            pin(&repack, symbol->raw.st_value);
-    Addresses uses = host_code_find_uses(arena, &catalog->linked, &catalog->file, &starts);
+            pin(&repack, (HostUse){.address = symbol->raw.st_value});
+    HostUses uses = host_uses_find(arena, &catalog->linked, &catalog->file, section);
     vec_each (use, &uses)
         pin(&repack, *use);
     return repack;

@@ -37,6 +37,12 @@ Aarch64Instruction aarch64_decode(uint32_t word, uint64_t address) {
                                     .target = address + distance + field(word, 29, 2)};
     if ((word & 0x3b000000) == 0x18000000)
         return (Aarch64Instruction){AARCH64_LITERAL, result, .target = address + distance};
+    if ((word & 0xdf800000) == 0xd2800000) {
+        unsigned shift = 16 * field(word, 21, 2);
+        return (Aarch64Instruction){AARCH64_CONSTANT, result,
+                                    .target = (uint64_t)field(word, 5, 16) << shift,
+                                    .kept_bits = field(word, 29, 1) ? ~(0xffffULL << shift) : 0};
+    }
     if ((word & 0xffc00000) == 0x91000000)
         return (Aarch64Instruction){AARCH64_ADD_OFFSET, result, base, .offset = offset};
     if ((word & 0xff000000) == 0x8b000000)

@@ -14,6 +14,7 @@ typedef enum {
     AARCH64_PAGE,       // adrp: result = target
     AARCH64_ADDRESS,    // adr: result = target
     AARCH64_LITERAL,    // a load from target
+    AARCH64_CONSTANT,   // movz, movk: result = (result & kept_bits) | target
     AARCH64_ADD_OFFSET, // result = base + offset
     AARCH64_ADD_INDEX,  // result = base + a register
     AARCH64_ACCESS,     // a load or store at base + offset
@@ -26,7 +27,7 @@ typedef enum {
 typedef struct {
     Aarch64Kind kind;
     unsigned result, base; // registers
-    uint64_t target, offset;
+    uint64_t target, offset, kept_bits;
 } Aarch64Instruction;
 
 Aarch64Instruction aarch64_decode(uint32_t word, uint64_t address);

@@ -31,6 +31,7 @@ typedef struct {
     uint64_t entries_size;
 } ContainerHeader;
 
+_Static_assert(sizeof(ContainerHeader) == FATBIN_HEAD_SIZE, "the header has no padding");
 _Static_assert(sizeof(FatbinEntryHeader) == 64, "the entry header has no padding");
 
 bool fatbin_is_section(const char *name) {

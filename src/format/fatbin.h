@@ -14,6 +14,7 @@
 
 enum {
     FATBIN_ALIGNMENT = 8,
+    FATBIN_HEAD_SIZE = 16,
 };
 
 enum {

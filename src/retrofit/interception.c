@@ -1,7 +1,7 @@
 // Slots are registered on the handle that a fatbin's owner gets from cudart. So the runtime has to
 // stand between the two: in the words through which the file calls a shared cudart, or in each
 // direct call to a static one. A call that was missed would leave its slots empty.
-#include "elf/host_code.h"
+#include "elf/host_calls.h"
 #include "elf/repack.h"
 #include "retrofit/steps.h"
 
@@ -22,10 +22,10 @@ static bool plan_interception(Retrofit *retrofit, Interception *interception) {
                          word->pointer.offset == definition->raw.st_value)
             vec_push(retrofit->arena, &interception->words, word->address);
     if (definition)
-        interception->calls = host_code_find_calls(retrofit->arena, file, &retrofit->catalog->file,
-                                                   definition->raw.st_value);
+        interception->calls = host_calls_find(retrofit->arena, file, &retrofit->catalog->file,
+                                              definition->raw.st_value);
     vec_each (call, &interception->calls)
-        if (!host_code_can_aim(file, *call, stand_in(retrofit, "__wrap_", interception->name)))
+        if (!host_call_can_aim(file, *call, stand_in(retrofit, "__wrap_", interception->name)))
             return false;
     return true;
 }
@@ -63,7 +63,7 @@ void interception_apply(Retrofit *retrofit) {
             continue;
         uint64_t ours = stand_in(retrofit, "__wrap_", interception->name);
         vec_each (call, &interception->calls)
-            host_code_aim(retrofit->editor, retrofit->file, *call, ours);
+            host_call_aim(retrofit->editor, retrofit->file, *call, ours);
         vec_each (address, &interception->words) {
             const RelocatedWord *word = linked_relocated_word(retrofit->file, *address);
             if (word->type == retrofit->file->machine->relocations.plt_word)

@@ -1,0 +1,103 @@
+#include "elf/host_uses.h"
+
+#include "format/aarch64.h"
+
+#include <Zydis/Zydis.h>
+
+typedef struct {
+    uint64_t page;     // from the last adrp
+    bool is_stale;     // the register has been written since, though perhaps on another path
+    uint64_t constant; // from movz and movk
+} Aarch64Register;
+
+typedef struct {
+    Arena *arena;
+    const Linked *file;
+    const ElfSection *section;
+    uint64_t got; // the large code model counts from here
+    Aarch64Register registers[AARCH64_REGISTER_COUNT];
+    HostUses found;
+} Search;
+
+static void note_use(Search *search, uint64_t address, bool may_be_number) {
+    if (address - search->section->header.sh_addr < search->section->bytes.size)
+        vec_push(search->arena, &search->found, (HostUse){address, may_be_number});
+}
+
+static void note_constant(Search *search, uint64_t value, bool may_be_number) {
+    if (!search->file->is_position_independent)
+        note_use(search, value, may_be_number);
+}
+
+static void look_at_x86(Search *search, const ZydisDecodedInstruction *instruction, uint64_t next) {
+    const ZydisDecodedInstructionRaw *raw = &instruction->raw;
+    uint64_t displacement = (uint64_t)raw->disp.value, immediate = raw->imm[0].value.u;
+    bool has_base = raw->modrm.mod != 0;
+    if (raw->disp.size == 32 && !has_base && raw->modrm.rm == 5)
+        note_use(search, next + displacement, false);
+    else if (raw->disp.size >= 32)
+        note_constant(search, displacement, has_base);
+
+    // Compilers spend 64 bits on a small value only if the linker is to fill it in.
+    if (raw->imm[0].size == 64 && search->got)
+        note_use(search, search->got + immediate, false);
+    if (raw->imm[0].size >= 32 && !raw->imm[0].is_relative)
+        note_constant(search, immediate, raw->imm[0].size == 32);
+}
+
+// After bytes that are no instructions, decoding falls back into step within a few.
+static size_t look_for_x86_uses(void *search, const ElfSection *code, size_t at, size_t end) {
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, true);
+    while (at < end) {
+        ZydisDecodedInstruction instruction;
+        bool is_valid = ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
+            &decoder, NULL, code->bytes.data + at, code->bytes.size - at, &instruction));
+        at += is_valid ? instruction.length : 1;
+        if (is_valid)
+            look_at_x86(search, &instruction, code->header.sh_addr + at);
+    }
+    return at;
+}
+
+static void look_at_aarch64(Search *search, uint32_t word, uint64_t address) {
+    Aarch64Instruction instruction = aarch64_decode(word, address);
+    Aarch64Register *result = &search->registers[instruction.result];
+    const Aarch64Register *base = &search->registers[instruction.base];
+    if (instruction.kind == AARCH64_ADD_OFFSET || instruction.kind == AARCH64_ACCESS)
+        note_use(search, base->page + instruction.offset, base->is_stale);
+    else if (instruction.kind == AARCH64_ADDRESS || instruction.kind == AARCH64_LITERAL)
+        note_use(search, instruction.target, false);
+
+    for (unsigned i = 0; i < AARCH64_REGISTER_COUNT; i++)
+        if (!search->registers[i].is_stale)
+            search->registers[i].is_stale = aarch64_overwrites(word, i);
+    if (instruction.kind == AARCH64_PAGE) {
+        *result = (Aarch64Register){.page = instruction.target};
+    } else if (instruction.kind == AARCH64_CONSTANT) {
+        result->constant = (result->constant & instruction.kept_bits) | instruction.target;
+        note_constant(search, result->constant, true);
+    }
+}
+
+static size_t look_for_aarch64_uses(void *search, const ElfSection *code, size_t at, size_t end) {
+    for (; at < end; at += AARCH64_INSTRUCTION_SIZE) {
+        look_at_aarch64(search, read_u32(&(Reader){.bytes = code->bytes}, at),
+                        code->header.sh_addr + at);
+        // GCC's large model keeps addresses among the instructions.
+        note_constant(search, read_u64(&(Reader){.bytes = code->bytes}, at), true);
+    }
+    return at;
+}
+
+HostUses host_uses_find(Arena *arena, const Linked *file, const MappedFile *source,
+                        const ElfSection *section) {
+    const ElfSection *got = elf_section_named(&file->elf, ".got.plt");
+    got = got ? got : elf_section_named(&file->elf, ".got");
+    Search search = {arena, file, section, .got = got ? got->header.sh_addr : 0};
+    linked_walk_code(file, source,
+                     file->machine->id == EM_AARCH64 ? look_for_aarch64_uses : look_for_x86_uses,
+                     &search);
+    return search.found;
+}

@@ -1,0 +1,13 @@
+// The addresses in a section that a linked file's own code forms. No relocation records them.
+#pragma once
+
+#include "elf/linked.h"
+
+typedef struct {
+    uint64_t address;
+    bool may_be_number; // with fixed addresses, a constant does not say which it is
+} HostUse;
+typedef VEC(HostUse) HostUses;
+
+HostUses host_uses_find(Arena *arena, const Linked *file, const MappedFile *source,
+                        const ElfSection *section);

@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# A program's own references to a container, which must keep it where it is.
+load helpers
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    export OBJECTS=$PWD
+    have toolkit || return 0
+    nvcc -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 -fatbin "$ROOT/tests/gpu/plain.cu" -o module.fatbin
+    cat >containers.s <<END
+.section .nv_fatbin,"a"
+.balign 8
+.incbin "$PWD/module.fatbin"
+.globl second
+second: .incbin "$PWD/module.fatbin"
+.section .note.GNU-stack
+END
+}
+
+# usage: stays RUNNER WAY OFFSET COMPILER FLAG...
+stays() {
+    echo "$*"
+    "${@:4}" -O2 -DWAY="'$2'" -DOFFSET="$3" "$FIXTURES/read_container.c" "$OBJECTS/containers.s" -o whole
+    run -0 fatweld package whole -o slim --gpu sm_90
+    contains "$output" "1 container left alone, being referred to in a way that fatweld does not understand: 2"
+    same "$("$1" ./slim)" "$("$1" ./whole)"
+}
+
+@test "x86-64 code that reaches into a container, in any code model, keeps it in place" {
+    needs clang toolkit ld.gold ld.lld mold
+    for compiler in gcc clang; do
+        for model in small large; do
+            stays env l 1000 $compiler -mcmodel=$model -fPIE -pie
+            stays env a 1000 $compiler -mcmodel=$model -fPIE -pie
+            stays env l 1000 $compiler -mcmodel=$model -fno-PIE -no-pie
+            stays env a 4 $compiler -mcmodel=$model -fno-PIE -no-pie
+        done
+    done
+    for linker in bfd gold lld mold; do
+        stays env a 0 gcc -mcmodel=large -fPIE -pie -fuse-ld=$linker -Wl,-s,-z,now
+    done
+    stays env d 1000 gcc -fPIE -pie
+    stays env d 4 gcc -fno-PIE -no-pie
+}
+
+@test "so does AArch64 code" {
+    needs clang toolkit aarch64-linux-gnu-gcc qemu-aarch64
+    for way in l a; do
+        stays on_arm $way 1000 aarch64-linux-gnu-gcc
+        stays on_arm $way 1000 aarch64-linux-gnu-gcc -mcmodel=tiny
+        stays on_arm $way 1000 clang --target="$ARM"
+        stays on_arm $way 4 aarch64-linux-gnu-gcc -mcmodel=large -fno-PIE -no-pie
+        stays on_arm $way 4 clang --target="$ARM" -mcmodel=large -fno-PIE -no-pie
+    done
+}
+
+@test "a number that happens to lie in a container does not" {
+    needs toolkit
+    echo 'long number = 0x410000; int main(void) { return number != 0x410000; }' >number.c
+    gcc -fno-PIE -no-pie number.c "$OBJECTS/containers.s" -o whole
+    (($(section_field whole .nv_fatbin address) < 0x410000))
+    run -0 fatweld package whole -o slim --gpu sm_90
+    contains "$output" "2 kept, 2 dropped"
+    ./slim
+}
