@@ -99,6 +99,27 @@ links() {
     refuses 1 "linker scripts nest more than 16 deep" weld main.o loop.ld -o failed
 }
 
+@test "a script that picks out an input by its path still finds it" {
+    mkdir sub
+    mv shapes.o libkernel.a sub
+    # usage: place PATTERN SYMBOL, which must then lie in .mine
+    place() {
+        echo "SECTIONS { .mine : { $1(.text*) } } INSERT AFTER .text" >mine.ld
+        run -0 weld main.o sub/shapes.o sub/libkernel.a -Wl,-T,mine.ld
+        contains "$(objdump -t -j .mine a.out)" "$2"
+    }
+    for FATWELD_LD in bfd lld; do
+        export FATWELD_LD
+        place sub/shapes.o classify_a_circle
+        contains "$output" "mine.ld picks out sub/shapes.o by its path, and would miss fatweld's copy; write *shapes.o"
+        place '*sub/libkernel.a:classify.o' classify_
+        contains "$output" "write *libkernel.a"
+        place '*shapes.o' classify_a_circle
+        same "$output" ""
+        is_bound
+    done
+}
+
 @test "-r followed by a final link" {
     for linker in bfd lld; do
         FATWELD_LD=$linker ld.fatweld -r shapes.o libkernel.a -o part.o

@@ -70,6 +70,7 @@ static bool open_script(Opening *opening, LineInput input, InputFile *file) {
         return fail(opening->diag, "%s: the link names more scripts than the limit of %d",
                     file->path, LIMIT_INDIRECT_FILES);
     file->script = script_read(opening->arena, file->bytes);
+    vec_push(opening->arena, &opening->inputs->scripts, file);
     opening->inputs->has_own_layout |= file->script.has_layout;
     vec_each (folder, &file->script.folders)
         vec_push(opening->arena, &opening->folders,

@@ -48,7 +48,8 @@ struct InputFile {
 typedef struct {
     const Machine *machine; // as the line says, or else the first object's
     InputFiles files;       // for each input of the line; null where it was not found
-    bool has_own_layout;    // from a script among them
+    InputFiles scripts;     // among them, or named by others
+    bool has_own_layout;    // from one of those
     Units opened;
     Units units, libraries; // that were read; the second are shared libraries
 

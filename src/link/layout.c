@@ -1,8 +1,10 @@
 // What only some linkers can be told about the layout.
+#include "base/file.h"
 #include "base/process.h"
 #include "elf/linked.h"
 #include "link/steps.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 // From here on, little of the 2 GiB that host code can reach is left for the host.
@@ -35,6 +37,32 @@ void layout_gather_type_info(Link *link, Strings *args) {
     // lld refuses to insert after a section that no input has.
     object_retain_section(link->tail, object_add_section(link->tail, ".data", SHT_PROGBITS,
                                                          SHF_ALLOC | SHF_WRITE, 1));
+}
+
+// A copy keeps only the base name. A pattern for an archive may go on with :MEMBER.
+static bool misses_copy(const char *word, const char *path) {
+    SCOPED_ARENA(arena);
+    const char *pattern = arena_strndup(&arena, word, strcspn(word, ":"));
+    return fnmatch(pattern, path, 0) == 0 &&
+           fnmatch(pattern, arena_printf(&arena, "/copy/%s", path_base_name(path)), 0) != 0;
+}
+
+const char *layout_obstacle(const Link *link) {
+    if (!link->inputs.has_own_layout)
+        return NULL;
+    vec_each (unit, &link->taken) {
+        const char *path = (*unit)->file->path;
+        if (!(*unit)->type_info.count && !(*unit)->may_have_device_code)
+            continue;
+        vec_each (script, &link->inputs.scripts)
+            vec_each (word, &(*script)->script.other_words)
+                if (misses_copy(*word, path))
+                    return arena_printf(link->arena,
+                                        "%s picks out %s by its path, and would miss fatweld's "
+                                        "copy; write *%s",
+                                        (*script)->path, path, path_base_name(path));
+    }
+    return NULL;
 }
 
 static uint64_t device_code_size(const Units *units) {

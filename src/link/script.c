@@ -92,6 +92,8 @@ Script script_read(Arena *arena, Bytes text) {
             read_include(arena, &lexer, &script);
         else if (text_equal(token.name, "SEARCH_DIR"))
             read_folder(arena, &lexer, &script);
+        else if (!is_punctuation((uint8_t)token.name[0]))
+            vec_push(arena, &script.other_words, token.name);
     }
     return script;
 }

@@ -12,6 +12,7 @@ typedef struct {
     VEC(ScriptName) inputs; // of INPUT, GROUP, STARTUP and INCLUDE
     bool has_layout;        // a SECTIONS command
     Strings folders;        // of SEARCH_DIR
+    Strings other_words;    // any of which may be a pattern for file names
 } Script;
 
 Script script_read(Arena *arena, Bytes text);

@@ -62,6 +62,8 @@ bool linker_run(Link *link, const LinkerRun *run, int *status);
 bool layout_can_gather_type_info(Link *link);
 bool layout_gathers_section(const char *name); // as ldscripts/type-info.ld does
 void layout_gather_type_info(Link *link, Strings *args);
+// How the user's own layout would go wrong if inputs gave way to copies, or null.
+const char *layout_obstacle(const Link *link);
 void layout_place_large_device_code(Link *link);
 
 // trial.c: which archive members the link takes, and which types link-time optimisation leaves.

@@ -46,7 +46,7 @@ const char *type_section_obstacle(const Link *link) {
                                     "%s keeps %s among other data in %s; compile it without "
                                     "-skip-external-rtti-definition",
                                     (*unit)->name, (*symbol)->name, (*symbol)->section->name);
-    return NULL;
+    return layout_obstacle(link);
 }
 
 void type_section_arrange(Link *link, LinkerRun *run) {
