@@ -92,7 +92,7 @@ END
     for level in 0 2; do
         "$ROOT/tests/generate-kernels" $((1 + level)) 150 >kernels.cu
         clang++ -O$level --offload-arch=sm_90 --offload-device-only -nocudainc -nocudalib -fgpu-rdc \
-            -Wno-unknown-cuda-version -emit-llvm -c kernels.cu -o kernels.bc
+            --cuda-feature=+ptx78 -Wno-unknown-cuda-version -emit-llvm -c kernels.cu -o kernels.bc
         fatweld device kernels.bc -o kernels.ll 2>notes
         same "$(grep -cE '@writes_[0-9]+\(.*grid_constant' kernels.ll)" 0
         same "$(grep -c 'each thread of writes_' notes)" 150

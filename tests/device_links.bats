@@ -28,9 +28,13 @@ setup_file() {
     unit sine 'extern "C" __device__ double __nv_sin(double); extern "C" __global__ void sine(double *p) { *p = __nv_sin(*p); }'
 }
 
+setup() {
+    enter_test_folder
+    needs clang toolkit cuobjdump
+}
+
 # usage: weld UNIT... [-FLAG...]
 weld() {
-    needs clang toolkit cuobjdump
     local arg args=()
     for arg; do
         if [[ $arg == -* ]]; then args+=("$arg"); else args+=("$OBJECTS/$arg.o"); fi
@@ -47,7 +51,6 @@ modules() {
 
 # Puts a ptxas on PATH that records when it starts and ends, and pauses for that many seconds.
 watch_ptxas() {
-    needs toolkit
     mkdir -p watch
     printf '#!/bin/sh\necho 1 >>%s/runs\nsleep %s\necho -1 >>%s/runs\nexec %s "$@"\n' "$PWD" "${1:-0}" "$PWD" "$(type -P ptxas)" >watch/ptxas
     chmod +x watch/ptxas
@@ -163,7 +166,6 @@ ptxas_runs() {
 }
 
 @test "kernels take no more registers or stack than after clang's own link" {
-    needs clang toolkit cuobjdump
     "$ROOT/tests/generate-unit" series 3 >series.cu
     clang_cuda -O2 --offload-arch=sm_90 series.cu
     clang++ -fuse-ld=fatweld "$OBJECTS/main.o" series.o -L"$CUDART" -lcudart -o ours
