@@ -43,6 +43,16 @@ stays() {
     stays env d 4 gcc -fno-PIE -no-pie
 }
 
+@test "so does code that reads as other instructions from a wrong first byte" {
+    needs toolkit
+    for padding in 0 1; do
+        # Each B0 B0 is a whole instruction, whichever of the two it starts at.
+        printf '.globl main\nmain: .fill 600, 1, 0xb0\n.fill %s, 1, 0x90\nmov second+4000(%%rip), %%eax\nret\n' $padding >tricky.s
+        gcc -Wa,--noexecstack tricky.s "$OBJECTS/containers.s" -o whole
+        contains "$(fatweld package whole --gpu sm_90 2>&1)" "does not understand: 2"
+    done
+}
+
 @test "so does AArch64 code" {
     needs clang toolkit aarch64-linux-gnu-gcc qemu-aarch64
     for way in l a; do

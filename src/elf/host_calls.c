@@ -48,7 +48,7 @@ static bool is_x86_branch(const Linked *file, uint64_t address) {
     return false;
 }
 
-static size_t look_for_x86_calls(void *context, const ElfSection *code, size_t at, size_t end) {
+static void look_for_x86_calls(void *context, const ElfSection *code, size_t at, size_t end) {
     Search *search = context;
     for (; at < end; at++) {
         uint64_t address = code->header.sh_addr + at;
@@ -56,10 +56,9 @@ static size_t look_for_x86_calls(void *context, const ElfSection *code, size_t a
             x86_target(code, at + 1) == search->function && is_x86_branch(search->file, address))
             vec_push(search->arena, &search->found, address);
     }
-    return at;
 }
 
-static size_t look_for_aarch64_calls(void *context, const ElfSection *code, size_t at, size_t end) {
+static void look_for_aarch64_calls(void *context, const ElfSection *code, size_t at, size_t end) {
     Search *search = context;
     for (; at < end; at += AARCH64_INSTRUCTION_SIZE) {
         uint64_t address = code->header.sh_addr + at;
@@ -69,7 +68,6 @@ static size_t look_for_aarch64_calls(void *context, const ElfSection *code, size
             function_at(search->file, address))
             vec_push(search->arena, &search->found, address);
     }
-    return at;
 }
 
 Addresses host_calls_find(Arena *arena, const Linked *file, const MappedFile *source,

@@ -15,12 +15,21 @@ typedef struct {
     const Linked *file;
     const ElfSection *section;
     uint64_t got; // the large code model counts from here
+    struct {
+        ZydisDecoder decoder;
+        size_t at;
+        uint32_t starts; // bit N: an instruction may start N bytes further on
+    } x86;
     Aarch64Register registers[AARCH64_REGISTER_COUNT];
     HostUses found;
 } Search;
 
+static bool is_in_section(const Search *search, uint64_t address) {
+    return address - search->section->header.sh_addr < search->section->bytes.size;
+}
+
 static void note_use(Search *search, uint64_t address, bool may_be_number) {
-    if (address - search->section->header.sh_addr < search->section->bytes.size)
+    if (is_in_section(search, address))
         vec_push(search->arena, &search->found, (HostUse){address, may_be_number});
 }
 
@@ -45,20 +54,51 @@ static void look_at_x86(Search *search, const ZydisDecodedInstruction *instructi
         note_constant(search, immediate, raw->imm[0].size == 32);
 }
 
-// After bytes that are no instructions, decoding falls back into step within a few.
-static size_t look_for_x86_uses(void *search, const ElfSection *code, size_t at, size_t end) {
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, true);
-    while (at < end) {
+// Whether this byte and those after it could be the end of an instruction that look_at_x86 notes.
+static bool may_be_x86_use(const Search *search, const ElfSection *code, size_t at) {
+    if (!search->file->is_position_independent)
+        return true;
+    Reader reader = {.bytes = code->bytes};
+    uint8_t byte = code->bytes.data[at];
+    if ((byte & 0xf8) == 0xb8) // movabs
+        return is_in_section(search, search->got + read_u64(&reader, at + 1));
+    if ((byte & 0xc7) != 5) // relative to the next instruction, which an immediate may put later
+        return false;
+    uint64_t target = code->header.sh_addr + at + 5 + (uint64_t)(int32_t)read_u32(&reader, at + 1);
+    return is_in_section(search, target) || is_in_section(search, target + sizeof(uint32_t));
+}
+
+static void step_x86(Search *search, const ElfSection *code) {
+    size_t at = search->x86.at++;
+    if (search->x86.starts & 1) {
         ZydisDecodedInstruction instruction;
-        bool is_valid = ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
-            &decoder, NULL, code->bytes.data + at, code->bytes.size - at, &instruction));
-        at += is_valid ? instruction.length : 1;
+        bool is_valid = ZYAN_SUCCESS(
+            ZydisDecoderDecodeInstruction(&search->x86.decoder, NULL, code->bytes.data + at,
+                                          code->bytes.size - at, &instruction));
+        search->x86.starts |= 1U << (is_valid ? instruction.length : 1);
         if (is_valid)
-            look_at_x86(search, &instruction, code->header.sh_addr + at);
+            look_at_x86(search, &instruction, code->header.sh_addr + at + instruction.length);
     }
-    return at;
+    search->x86.starts >>= 1;
+}
+
+// Decoding is slow, so it starts only shortly before each candidate. It follows every way in which
+// instructions could lie there, since the wrong ones nearly always join the right one.
+static void look_for_x86_uses(void *context, const ElfSection *code, size_t start, size_t end) {
+    const size_t run_up = 256;
+    Search *search = context;
+    if (!start)
+        search->x86.at = 0, search->x86.starts = 1;
+    for (size_t candidate = start; candidate < end; candidate++) {
+        if (!may_be_x86_use(search, code, candidate))
+            continue;
+        if (candidate - search->x86.at > run_up) {
+            search->x86.at = candidate - run_up;
+            search->x86.starts = (1U << ZYDIS_MAX_INSTRUCTION_LENGTH) - 1;
+        }
+        while (search->x86.at <= candidate)
+            step_x86(search, code);
+    }
 }
 
 static void look_at_aarch64(Search *search, uint32_t word, uint64_t address) {
@@ -81,14 +121,13 @@ static void look_at_aarch64(Search *search, uint32_t word, uint64_t address) {
     }
 }
 
-static size_t look_for_aarch64_uses(void *search, const ElfSection *code, size_t at, size_t end) {
+static void look_for_aarch64_uses(void *search, const ElfSection *code, size_t at, size_t end) {
     for (; at < end; at += AARCH64_INSTRUCTION_SIZE) {
         look_at_aarch64(search, read_u32(&(Reader){.bytes = code->bytes}, at),
                         code->header.sh_addr + at);
         // GCC's large model keeps addresses among the instructions.
         note_constant(search, read_u64(&(Reader){.bytes = code->bytes}, at), true);
     }
-    return at;
 }
 
 HostUses host_uses_find(Arena *arena, const Linked *file, const MappedFile *source,
@@ -96,6 +135,8 @@ HostUses host_uses_find(Arena *arena, const Linked *file, const MappedFile *sour
     const ElfSection *got = elf_section_named(&file->elf, ".got.plt");
     got = got ? got : elf_section_named(&file->elf, ".got");
     Search search = {arena, file, section, .got = got ? got->header.sh_addr : 0};
+    ZydisDecoderInit(&search.x86.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&search.x86.decoder, ZYDIS_DECODER_MODE_MINIMAL, true);
     linked_walk_code(file, source,
                      file->machine->id == EM_AARCH64 ? look_for_aarch64_uses : look_for_x86_uses,
                      &search);

@@ -242,10 +242,10 @@ void linked_walk_code(const Linked *file, const MappedFile *source, CodeVisitor 
     const size_t piece_size = 4 << 20;
     vec_each (section, &file->elf.sections) {
         Bytes code = section->header.sh_flags & SHF_EXECINSTR ? section->bytes : (Bytes){0};
-        for (size_t at = 0; at < code.size;) {
+        for (size_t at = 0; at < code.size; at += piece_size) {
             Bytes piece = {code.data + at,
                            code.size - at < piece_size ? code.size - at : piece_size};
-            at = visit(context, section, at, at + piece.size);
+            visit(context, section, at, at + piece.size);
             file_forget(source, piece);
         }
     }

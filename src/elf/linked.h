@@ -71,8 +71,8 @@ uint64_t linked_target(const Linked *file, uint64_t address);
 // aligned word of data with such a value.
 Addresses linked_pointers_into(Arena *arena, const Linked *file, uint64_t start, uint64_t size);
 
-// Reads the instructions that start from `at` up to `end`, and returns where the next one starts.
-typedef size_t CodeVisitor(void *context, const ElfSection *code, size_t at, size_t end);
+// Reads the instructions that start from `at` up to `end`.
+typedef void CodeVisitor(void *context, const ElfSection *code, size_t at, size_t end);
 // Visits all code a piece at a time, and gives each piece's memory back.
 void linked_walk_code(const Linked *file, const MappedFile *source, CodeVisitor *visit,
                       void *context);
