@@ -113,6 +113,20 @@ END
     refuses 2 "--kind takes cubin, ptx" fatweld extract libboth.so -o elsewhere --kind sass
 }
 
+@test "extract gives the same on one thread, and only whole files after a full disk or a signal" {
+    needs strace
+    use libboth.so
+    export MAKEFLAGS='' ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 # which cannot run under a tracer
+    MAKEFLAGS=-j1 fatweld extract libboth.so -o out --json >serial.json
+    mv out serial
+    fatweld extract libboth.so -o out --json | cmp - serial.json
+    diff -r serial out
+    refuses 1 "out/libboth.so.1.sm_75.cubin: cannot write: No space left on device" \
+        strace -f -o /dev/null -e inject=pwrite64:error=ENOSPC fatweld extract libboth.so -o out
+    refuses 143 "" strace -o /dev/null -e inject=mkdir:signal=TERM:when=2 fatweld extract libboth.so -o out
+    diff -r serial out
+}
+
 @test "check follows NVIDIA's rules for minor versions, a and f targets, and PTX" {
     use wide.o special.o
     # usage: lacking FILE, which prints the GPUs that find no code

@@ -1,4 +1,4 @@
-// How many child programs may run at once: as make's jobserver allows, or else one for each core.
+// How many jobs may run at once: as make's jobserver allows, or else one for each core.
 #pragma once
 
 #include "base/arena.h"

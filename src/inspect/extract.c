@@ -1,4 +1,5 @@
 #include "base/pieces.h"
+#include "base/threads.h"
 #include "inspect/inspect.h"
 
 #include <fcntl.h>
@@ -6,13 +7,17 @@
 #include <string.h>
 
 typedef struct {
+    const Container *container;
+    const Code *code;
+    const char *path;
+    uint64_t size; // known once it is decoded
+} Output;
+
+typedef struct {
     const ExtractRequest *request;
-    Diag *diag;
     Catalog catalog;
+    VEC(Output) outputs;
     Scratch *scratch; // in the folder; null in a dry run
-    const char *temporary;
-    json_t *written;
-    uint64_t size;
 } Extraction;
 
 static bool is_chosen(const ExtractRequest *request, const Code *code) {
@@ -38,66 +43,83 @@ static const char *path_for(Arena *arena, const Extraction *extraction, const Co
                         endings[code->kind]);
 }
 
+static void choose_outputs(Arena *arena, Extraction *extraction, Diag *diag) {
+    size_t counts[CODE_KIND_COUNT] = {0}; // numbered by kind, as cuobjdump does
+    vec_each (container, &extraction->catalog.containers)
+        vec_each (code, &(*container)->codes) {
+            size_t number = ++counts[code->kind];
+            if (!is_chosen(extraction->request, code))
+                continue;
+            Output output = {*container, code, .path = path_for(arena, extraction, code, number)};
+            vec_push(arena, &extraction->outputs, output);
+            if (!code_is_readable(code))
+                warn(diag, "%s: written as it is stored, which only NVIDIA's tools can decode",
+                     output.path);
+        }
+}
+
 // Renaming replaces a symbolic link of that name, where opening would follow it.
-static bool write_entry(const Extraction *extraction, const char *path, Bytes bytes) {
+static bool write_through(const char *temporary, const char *path, Bytes bytes, Diag *diag) {
     SCOPED_ARENA(arena);
-    int fd = file_open(&arena, extraction->temporary, O_WRONLY | O_CREAT);
+    int fd = file_open(&arena, temporary, O_WRONLY | O_CREAT);
     return (fd >= 0 && piece_write(piece_of_memory(bytes), fd, 0) &&
-            rename(extraction->temporary, path) == 0) ||
-           fail(extraction->diag, "%s: cannot write: %m", path);
+            rename(temporary, path) == 0) ||
+           fail(diag, "%s: cannot write: %m", path);
 }
 
-static bool extract_code(Extraction *extraction, const Container *container, const Code *code,
-                         size_t number) {
+static bool extract_output(const void *context, size_t index, Diag *diag) {
     SCOPED_ARENA(arena);
-    const char *path = path_for(&arena, extraction, code, number);
-    Bytes bytes = code->stored;
-    if (!code_is_readable(code))
-        warn(extraction->diag, "%s: written as it is stored, which only NVIDIA's tools can decode",
-             path);
-    else if (!code_decode(&arena, &extraction->catalog, container, code, &bytes, extraction->diag))
+    const Extraction *extraction = context;
+    Output *output = &extraction->outputs.items[index];
+    Bytes bytes = output->code->stored;
+    if (code_is_readable(output->code) &&
+        !code_decode(&arena, &extraction->catalog, output->container, output->code, &bytes, diag))
         return false;
-    if (extraction->scratch &&
-        !(scratch_may_go_on(extraction->diag) && write_entry(extraction, path, bytes)))
-        return false;
-    extraction->size += bytes.size;
-    json_array_append_new(extraction->written,
-                          json_pack("{s:o, s:I, s:o, s:s, s:I}", "path", json_of_text(path),
-                                    "container", (json_int_t)container->number, "target",
-                                    json_of_text(code->target), "kind", code_kind_name(code->kind),
-                                    "size", (json_int_t)bytes.size));
-    return true;
+    output->size = bytes.size;
+    if (!extraction->scratch)
+        return true;
+    return scratch_may_go_on(diag) &&
+           write_through(arena_printf(&arena, "%s/%zu", scratch_folder(extraction->scratch), index),
+                         output->path, bytes, diag);
 }
 
-static bool open_folder(Arena *arena, Extraction *extraction) {
+static bool open_folder(Arena *arena, Extraction *extraction, Diag *diag) {
     const char *folder = extraction->request->folder;
     if (folder_make(folder))
-        extraction->scratch = scratch_create_in(arena, folder, extraction->diag);
-    if (!extraction->scratch)
-        return fail(extraction->diag, "%s: cannot write to that folder: %m", folder);
-    extraction->temporary = scratch_path(extraction->scratch, "entry");
-    return true;
+        extraction->scratch = scratch_create_in(arena, folder, diag);
+    return extraction->scratch || fail(diag, "%s: cannot write to that folder: %m", folder);
+}
+
+static void report_outputs(const Extraction *extraction, json_t *files, Report *report) {
+    SCOPED_ARENA(arena);
+    uint64_t size = 0;
+    vec_each (output, &extraction->outputs) {
+        size += output->size;
+        json_array_append_new(
+            files, json_pack("{s:o, s:I, s:o, s:s, s:I}", "path", json_of_text(output->path),
+                             "container", (json_int_t)output->container->number, "target",
+                             json_of_text(output->code->target), "kind",
+                             code_kind_name(output->code->kind), "size", (json_int_t)output->size));
+    }
+    report_line(report, "%s %s (%s) to %s",
+                extraction->request->is_dry_run ? "would write" : "wrote",
+                count_text(&arena, extraction->outputs.count, "file"), size_text(&arena, size),
+                extraction->request->folder);
 }
 
 bool extract_run(Arena *arena, const ExtractRequest *request, Report *report, Diag *diag) {
     *report = report_new(arena, "extract");
     SCOPED_ARENA(work);
-    Extraction extraction = {request, diag, .written = json_add_array(report->json, "files")};
+    Extraction extraction = {.request = request};
     if (!catalog_open(&work, request->file, request->file, &extraction.catalog, diag))
         return false;
-    size_t counts[CODE_KIND_COUNT] = {0}; // numbered by kind, as cuobjdump does
-    vec_each (container, &extraction.catalog.containers)
-        vec_each (code, &(*container)->codes) {
-            size_t number = ++counts[code->kind];
-            if (is_chosen(request, code) &&
-                !((request->is_dry_run || extraction.scratch || open_folder(&work, &extraction)) &&
-                  extract_code(&extraction, *container, code, number)))
-                return false;
-        }
-    size_t count = json_array_size(extraction.written);
-    report_line(report, "%s %s (%s) to %s", request->is_dry_run ? "would write" : "wrote",
-                count_text(&work, count, "file"), size_text(&work, extraction.size),
-                request->folder);
-    return count || fail(diag, "%s: it has no such entry; see fatweld inspect for what it has",
-                         request->file);
+    choose_outputs(&work, &extraction, diag);
+    if (!extraction.outputs.count)
+        return fail(diag, "%s: it has no such entry; see fatweld inspect for what it has",
+                    request->file);
+    if (!(request->is_dry_run || open_folder(&work, &extraction, diag)) ||
+        !threads_run_all(extract_output, &extraction, extraction.outputs.count, diag))
+        return false;
+    report_outputs(&extraction, json_add_array(report->json, "files"), report);
+    return true;
 }

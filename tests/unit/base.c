@@ -1,4 +1,5 @@
 #include "base/map.h"
+#include "base/threads.h"
 #include "base/words.h"
 #include "unit.h"
 
@@ -57,7 +58,34 @@ TEST(a_search_finds_what_memmem_finds) {
     }
 }
 
+typedef struct {
+    uint8_t *visits;
+    size_t first_bad;
+} Visits;
+
+static bool visit(const void *context, size_t index, Diag *diag) {
+    const Visits *visits = context;
+    visits->visits[index]++;
+    if (index >= visits->first_bad)
+        diag_set_error(diag, "%zu", index);
+    return index < visits->first_bad;
+}
+
+TEST(threads_run_each_task_once_and_report_the_earliest_failure) {
+    Random random = {3};
+    for (int round = 0; round < 200; round++) {
+        size_t count = random_below(&random, 20000);
+        Visits visits = {arena_alloc(arena, count), random_below(&random, 20000)};
+        assert_int_equal(threads_run_all(visit, &visits, count, diag), visits.first_bad >= count);
+        if (visits.first_bad < count)
+            assert_string_equal(diag->error, arena_printf(arena, "%zu", visits.first_bad));
+        for (size_t i = 0; i < count; i++)
+            assert_in_range(visits.visits[i], i <= visits.first_bad, 1);
+    }
+}
+
 SUITE(base, cmocka_unit_test(a_search_finds_what_memmem_finds),
+      cmocka_unit_test(threads_run_each_task_once_and_report_the_earliest_failure),
       cmocka_unit_test(a_read_past_the_end_gives_zeros_and_is_remembered),
       cmocka_unit_test(offsets_that_wrap_round_and_unended_strings_are_overruns),
       cmocka_unit_test(a_map_finds_every_key_as_it_grows),
