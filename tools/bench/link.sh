@@ -33,10 +33,11 @@ nvcc_with_descriptor -gencode arch=compute_90,code=sm_90 "$FIXTURES/classify.cu"
 export FATWELD_LD=lld
 host="flang main.o shapes.o host.o" device="flang main.o shapes.o classify.o -L$CUDA_DIR/lib64 -lcudart -lstdc++"
 
-RUNS=15 compare "link 300 objects, no device code / lld" 1.10 "$host @base.list -fuse-ld=fatweld -o ours" \
+# These differ by less than a machine drifts in a few seconds, so they take turns run by run.
+ROUNDS=100 RUNS=1 WARMUP=0 compare "link 300 objects, no device code / lld" 1.10 "$host @base.list -fuse-ld=fatweld -o ours" \
     "$host @base.list -fuse-ld=lld -o theirs"
 cmp ours theirs
-RUNS=15 compare "the same with device code / lld" 1.25 "$device @base.list -fuse-ld=fatweld -o ours" \
+ROUNDS=100 RUNS=1 WARMUP=0 compare "the same with device code / lld" 1.25 "$device @base.list -fuse-ld=fatweld -o ours" \
     "$device @base.list -fuse-ld=lld -o theirs"
 fatweld check ours >/dev/null
 
