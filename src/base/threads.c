@@ -20,17 +20,16 @@ typedef struct {
     Queue *queue;
     pthread_t thread;
     Arena arena;
-    const char *error;
-    size_t index; // of its last task
+    Diag diag;
+    size_t index; // of the task that failed, or past the last
 } Worker;
 
 static void *work(void *memory) {
     Worker *worker = memory;
     Queue *queue = worker->queue;
-    Diag diag = {.arena = &worker->arena};
+    worker->diag.arena = &worker->arena;
     while ((worker->index = queue->next++) < queue->count)
-        if (!queue->task(queue->context, worker->index, &diag)) {
-            worker->error = diag.error;
+        if (!queue->task(queue->context, worker->index, &worker->diag)) {
             queue->next = queue->count;
             break;
         }
@@ -46,31 +45,27 @@ static bool start(Worker *worker, Jobserver *jobserver) {
     return false;
 }
 
-static void release(void *worker) {
-    arena_free(&((Worker *)worker)->arena);
-}
-
 bool threads_run_all(ThreadTask *task, const void *context, size_t count, Diag *diag) {
     SCOPED_ARENA(arena);
     Queue queue = {task, context, count, 0};
-    Worker *workers[MAX_THREADS];
-    for (size_t i = 0; i < MAX_THREADS; i++) {
-        workers[i] = arena_own(&arena, sizeof(Worker), release);
-        workers[i]->queue = &queue;
-    }
+    Worker workers[MAX_THREADS];
+    for (size_t i = 0; i < MAX_THREADS; i++)
+        workers[i] = (Worker){.queue = &queue};
     Jobserver *jobserver = jobserver_open(&arena);
     jobserver_take(jobserver); // this thread is the first worker
     size_t started = 1;
-    while (started < MAX_THREADS && started < count && start(workers[started], jobserver))
+    while (started < MAX_THREADS && started < count && start(&workers[started], jobserver))
         started++;
-    work(workers[0]);
+    work(&workers[0]);
 
-    const Worker *earliest = workers[0];
+    const Worker *earliest = &workers[0];
     for (size_t i = 1; i < started; i++) {
-        pthread_join(workers[i]->thread, NULL);
+        pthread_join(workers[i].thread, NULL);
         jobserver_give_back(jobserver);
-        if (workers[i]->error && workers[i]->index < earliest->index)
-            earliest = workers[i];
+        earliest = workers[i].index < earliest->index ? &workers[i] : earliest;
     }
-    return !earliest->error || fail(diag, "%s", earliest->error);
+    bool is_done = earliest->index >= count || fail(diag, "%s", earliest->diag.error);
+    for (size_t i = 0; i < started; i++)
+        arena_free(&workers[i].arena);
+    return is_done;
 }

@@ -90,8 +90,9 @@ static bool open_folder(Arena *arena, Extraction *extraction, Diag *diag) {
     return extraction->scratch || fail(diag, "%s: cannot write to that folder: %m", folder);
 }
 
-static void report_outputs(const Extraction *extraction, json_t *files, Report *report) {
+static void report_outputs(const Extraction *extraction, Report *report) {
     SCOPED_ARENA(arena);
+    json_t *files = json_add_array(report->json, "files");
     uint64_t size = 0;
     vec_each (output, &extraction->outputs) {
         size += output->size;
@@ -120,6 +121,6 @@ bool extract_run(Arena *arena, const ExtractRequest *request, Report *report, Di
     if (!(request->is_dry_run || open_folder(&work, &extraction, diag)) ||
         !threads_run_all(extract_output, &extraction, extraction.outputs.count, diag))
         return false;
-    report_outputs(&extraction, json_add_array(report->json, "files"), report);
+    report_outputs(&extraction, report);
     return true;
 }
