@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 # Only the worker uses LLVM's headers, so that all else builds without them.
 LLVM_MAJOR := $(or $(shell awk '/define LLVM_VERSION_MAJOR/ { print $$3 }' \
                        $(LLVM_DIR)/include/llvm/Config/llvm-config.h 2>/dev/null),22)
-SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Isrc -Iinclude -isystem $(LLVM_DIR)/include \
+SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -Isrc -Isrc/tool -Iinclude -isystem $(LLVM_DIR)/include \
                 -DFATWELD_VERSION='"$(VERSION)"' -DLLVM_BIN_DIR='"$(LLVM_DIR)/bin"' \
                 -DWORKER_LLVM_MAJOR=$(LLVM_MAJOR)
 INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
@@ -21,13 +21,13 @@ TRACK_HEADERS = -MMD -MP -MT '$$(BUILD)$(patsubst $(BUILD)%,%,$@)'
 LIBS := -Wl,--as-needed -lelf -lzstd -llz4 -lz -lxxhash -lZydis -ljansson -lzip -lcrypto -liberty
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
-LIBRARY_OBJECTS := $(call objects,$(addprefix src/,base format elf container container/formats tree \
+LIBRARY_OBJECTS := $(call objects,$(addprefix src/tool/,base format elf container container/formats tree \
                                                  typeinfo device weld compile link \
                                                  retrofit package check inspect api))
-CLI_OBJECTS := $(call objects,src/cli)
-LINKER_OBJECTS := $(call objects,src/cli/ld) \
-                  $(addprefix $(BUILD)/obj/src/cli/,arguments.o link.o print.o signals.o)
-WORKER_OBJECTS := $(call objects,src/device/worker)
+CLI_OBJECTS := $(call objects,src/tool/cli)
+LINKER_OBJECTS := $(call objects,src/tool/cli/ld) \
+                  $(addprefix $(BUILD)/obj/src/tool/cli/,arguments.o link.o print.o signals.o)
+WORKER_OBJECTS := $(call objects,$(addprefix src/worker/,core cuda fortran))
 FUZZ_OBJECTS := $(call objects,tests/fuzz)
 UNIT_TEST_OBJECTS := $(call objects,tests/unit)
 
@@ -47,7 +47,7 @@ $(BUILD)/obj/%.o: %.c GNUmakefile
 
 include src/runtime/rules.mk
 ifneq ($(wildcard $(LLVM_DIR)/include/llvm-c),)
-include src/device/library/rules.mk src/device/worker/rules.mk
+include src/devicelib/rules.mk src/worker/rules.mk
 all: $(BUILD)/libexec/fatweld/fatweld-llvm $(DEVICE_LIBRARIES)
 else
 all:
@@ -58,9 +58,9 @@ endif
 $(LIBRARY): $(LIBRARY_OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^
 
-$(BUILD)/lib/libfatweld.so.0: $(LIBRARY_OBJECTS) src/api/exports.map
+$(BUILD)/lib/libfatweld.so.0: $(LIBRARY_OBJECTS) src/tool/api/exports.map
 	@mkdir -p $(@D)
-	$(CC) -shared $(INSTRUMENT) $(LDFLAGS) -Wl,-soname,$(@F),--version-script=src/api/exports.map \
+	$(CC) -shared $(INSTRUMENT) $(LDFLAGS) -Wl,-soname,$(@F),--version-script=src/tool/api/exports.map \
 	    $(LIBRARY_OBJECTS) $(LIBS) -o $@
 
 $(BUILD)/lib/libfatweld.so: $(BUILD)/lib/libfatweld.so.0

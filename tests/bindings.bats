@@ -262,7 +262,7 @@ END
 
 @test "the GPU's type enquiries link, and built for the CPU they answer as flang's runtime does" {
     flang "$FIXTURES/enquiries.f90" -o real
-    clang -O2 -I"$ROOT/src" -fPIC -c "$ROOT/src/device/library/fortran_gpu.c"
+    clang -O2 -I"$ROOT/src" -fPIC -c "$ROOT/src/devicelib/fortran_gpu.c"
     flang "$FIXTURES/enquiries.f90" fortran_gpu.o -Wl,--allow-multiple-definition -o ours
     same "$(./ours)" "$(./real)"
     prints "$(./real | xargs)" "$FIXTURES/enquiries.f90"

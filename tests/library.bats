@@ -156,9 +156,9 @@ nothing_is_left() {
 }
 
 @test "the driver's functions and numbers are declared as the toolkit declares them" {
-    header=$ROOT/src/base/libcuda.h
+    header=$ROOT/src/abi/libcuda.h
     {
-        printf '#include <cuda.h>\n#include "base/libcuda.h"\n'
+        printf '#include <cuda.h>\n#include "abi/libcuda.h"\n'
         # cuda.h renames some functions with macros. Without those, a superseded name is undeclared.
         sed -nE 's/^typedef CudaResult (\w+)_type\(.*/#undef \1\n_Static_assert(__builtin_types_compatible_p(__typeof__(\1), \1_type), "\1");/p' "$header"
         sed -nE 's/^ +CUDA_(ATTRIBUTE_\w+) = .*/_Static_assert((int)CUDA_\1 == (int)CU_DEVICE_\1, "\1");/p' "$header"

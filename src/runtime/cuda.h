@@ -1,7 +1,7 @@
 // The parts of CUDA that the runtime uses, declared here so that it builds without the toolkit.
 #pragma once
 
-#include "base/libcuda.h"
+#include "abi/libcuda.h"
 #include "runtime/runtime.h"
 
 // The driver and cudart agree on these numbers.

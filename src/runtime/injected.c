@@ -1,7 +1,7 @@
 // What a retrofit adds to the runtime. A linked file has no room for more constructors, so these
 // take the places of its first and last, and call those in turn. Likewise for its first destructor.
+#include "abi/injection.h"
 #include "runtime/runtime.h"
-#include "typeinfo/injection.h"
 
 #include <sys/mman.h>
 

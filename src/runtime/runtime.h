@@ -2,7 +2,7 @@
 // It walks that file's constructor table, and needs only libc.
 #pragma once
 
-#include "typeinfo/table_format.h"
+#include "abi/table_format.h"
 
 #include <link.h>
 #include <stdbool.h>

@@ -11,8 +11,8 @@
 //   components.c  adds entries for the allocatable components of an object
 #pragma once
 
+#include "abi/fortran.h"
 #include "runtime/runtime.h"
-#include "typeinfo/fortran.h"
 
 #include <stdlib.h>
 

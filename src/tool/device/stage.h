@@ -1,0 +1,118 @@
+// The device stage: links bitcode, rewrites it and compiles it.
+//
+// LLVM is slow to load and ends the process on some bad input, so the work is done by a worker
+// program (worker/), started once for each job.
+#pragma once
+
+#include "abi/table_format.h"
+#include "base/cache.h"
+#include "base/process.h"
+#include "base/scratch.h"
+#include "device/options.h"
+#include "format/arch.h"
+
+typedef enum {
+    STAGE_PART,        // other device code will be linked with it: undefined names stay external
+    STAGE_PROGRAM,     // it is all the device code of a program: optimised as a whole
+    STAGE_OPENMP_UNIT, // a part whose slots the link will tie to offload entries; may be for a CPU
+    STAGE_SURVEY,      // nothing is changed or written; its annotations are reported
+
+    // These handle each unit by itself, and link nothing.
+    STAGE_SYMBOLS,  // reports its symbols
+    STAGE_EMBEDDED, // for host bitcode: gives the offload binaries inside it
+    STAGE_MARK,     // for host bitcode: gives it back with a mark
+} StageScope;
+
+// A mark puts the XXH3-64 of the original bitcode into this section of whatever is linked from it.
+#define BITCODE_MARK_SECTION ".fatweld.bitcode"
+
+typedef enum {
+    EMIT_PTX,    // or a CPU's assembly
+    EMIT_OBJECT, // for a CPU
+    EMIT_LL,
+    EMIT_BC,
+    EMIT_CUBIN, // the worker writes PTX for these two
+    EMIT_FATBIN,
+} Emit;
+
+typedef struct {
+    const char *name; // for messages
+    Bytes code;       // bitcode or IR text
+} DeviceUnit;
+
+typedef VEC(DeviceUnit) DeviceUnits;
+
+typedef struct {
+    DeviceUnits units;
+    const DeviceOptions *options;
+    StageScope scope;
+    Emit emit;
+    Arch arch;               // {0}: as the units say
+    const char *output_name; // its base name goes into the unit tags
+    const HostTypes *host;   // null: assume that the host has every type
+    Bytes library;           // bitcode from which to take what is undefined, or empty
+    bool is_unoptimised;
+
+    // For STAGE_PROGRAM.
+    Strings exports;           // names that cubins, which nvlink will add, define or use
+    Strings kernels_elsewhere; // of templates, which another module provides
+
+    // What the launcher knows of an OpenMP unit.
+    Strings bindings;            // the procedures in the host's binding tables
+    Strings pointed_at;          // those whose address host code takes
+    Strings call_marks;          // for the bindings that device code calls (typeinfo/names.h)
+    const char *replaced_source; // if the debug information names a temporary instead
+} DeviceJob;
+
+typedef struct {
+    Strings owns;   // definitions of which a program must have just one
+    Strings offers; // those that each module may have a copy of
+    Strings needs;
+    Strings wants; // used, but they may stay undefined
+    Strings kernels, variables;
+    uint64_t weight;      // about how much there is to compile, in instructions
+    const char *settings; // units may share a module only if these match; null: never
+} DeviceSymbols;
+
+// A made-up symbol, owned by every unit that takes a function's address or calls through one. That
+// puts them all in one module, since such an address means nothing in another.
+#define FUNCTION_ADDRESSES "the addresses of functions"
+
+typedef struct {
+    DeviceSymbols symbols;
+    Bytes code;
+} UnitResult;
+
+typedef struct {
+    Bytes code;
+    Strings slots;
+    VEC(TableVariable) managed;        // defined here, without the slots
+    Strings host_types_read;           // type info that the GPU may now read on the host
+    Strings grid_constants, mmra_tags; // from a survey
+    Strings undefined;                 // in a program; the driver or a library may have them
+    VEC(UnitResult) units;             // where each is handled by itself
+} DeviceResult;
+
+bool device_stage_run(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result,
+                      Diag *diag);
+
+// The steps of device_stage_run, for running many jobs at once and caching what they give.
+typedef struct {
+    Command command;
+    const char *report_path, *output_path;
+} StageRun;
+
+typedef struct {
+    Bytes report, code;
+    Bytes messages; // its standard error
+} StageOutput;
+
+const char *device_job_worker(Arena *arena, const DeviceJob *job); // its path
+void device_job_add_to_key(const DeviceJob *job, CacheKey *key);
+// Fails if the worker is missing. The wheel has none, and nor has a build without LLVM.
+bool device_worker_is_installed(Diag *diag);
+bool device_stage_prepare(Arena *arena, Scratch *scratch, const DeviceJob *job, StageRun *run,
+                          Diag *diag);
+bool device_stage_collect(Arena *arena, const StageRun *run, StageOutput *output, Diag *diag);
+bool device_stage_interpret(Arena *arena, const DeviceJob *job, StageOutput output, int status,
+                            DeviceResult *result, Diag *diag);
