@@ -1,5 +1,5 @@
 # `make` only builds. `make demo`, `make test` and `make lint` first install what they lack.
-VERSION := 0.1.0
+VERSION := 0.3.0
 BUILD ?= build
 LLVM_DIR ?= /usr/lib/llvm-22
 CFLAGS ?= -O2 -g
@@ -47,7 +47,7 @@ $(BUILD)/obj/%.o: %.c GNUmakefile
 
 include src/runtime/rules.mk
 ifneq ($(wildcard $(LLVM_DIR)/include/llvm-c),)
-include src/devicelib/rules.mk src/worker/rules.mk
+include src/devicelib/rules.mk src/devicelib/llvm_runtimes.mk src/worker/rules.mk
 all: $(BUILD)/libexec/fatweld/fatweld-llvm $(DEVICE_LIBRARIES)
 else
 all:

@@ -143,7 +143,7 @@ END
         echo "${COMPREPLY[*]}"
     }
     same "$(completions package --k) / $(completions package --compress z)" "--keep-ptx / zstd"
-    same "$(completions '' | wc -w)" 10
+    same "$(completions '' | wc -w)" 11
     for command in $(completions '' | tr ' ' '\n' | grep -v '^-'); do
         example=$(fatweld "$command" --help | sed -n 's/^example: //p')
         contains "$example" "fatweld $command "

@@ -26,7 +26,7 @@ typedef enum {
     FATWELD_CANCELLED = 3 /* only after fatweld_context_cancel_when */
 } fatweld_status;
 
-/* The version of the library that is running, such as "0.1.0". */
+/* The version of the library that is running, such as "0.3.0". */
 const char *fatweld_version(void);
 
 /* Holds the callbacks and the last error. It serves one call at a time. */

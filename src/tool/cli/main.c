@@ -13,6 +13,8 @@ static const char help[] =
     "As the linker:\n"
     "  flang -fuse-ld=fatweld ...                   flang and clang, with ld.fatweld on PATH\n"
     "  gfortran -B\"$(fatweld --print-ld-dir)\" ...   gcc and gfortran; nvcc through -Xcompiler\n"
+    "  -Xoffload-linker -L\"$(fatweld --print-device-lib-dir)\"\n"
+    "                                               with either, OpenMP's runtime for a GPU\n"
     "\n"
     "  -Wl,--fatweld-share-types=auto|all|none      device options, also in FATWELD_FLAGS\n"
     "  -Wl,--fatweld-managed=NAME\n"
@@ -34,6 +36,7 @@ static const char help[] =
     "  fatweld diff OLD NEW                         say what grew and shrank\n"
     "  fatweld check FILE...                        say what would go wrong at run time\n"
     "  fatweld --print-ld-dir\n"
+    "  fatweld --print-device-lib-dir\n"
     "  fatweld --version\n"
     "\n"
     "Exit status: 0 done, 1 refused or findings, 2 wrong usage; as the linker, the real "
@@ -60,6 +63,17 @@ static int print_linker_folder(Arena *arena, Diag *diag) {
     return print_error(diag, FATWELD_REFUSED);
 }
 
+static int print_device_library_folder(Arena *arena, Diag *diag) {
+    const char *folder = process_own_file(arena, "lib/fatweld/nvptx64");
+    if (file_is_regular(arena_printf(arena, "%s/libompdevice.a", folder)))
+        return print_text(arena_printf(arena, "%s\n", folder));
+    diag_set_error(diag,
+                   "OpenMP's device runtime is not in %s; install fatweld's Debian package, or "
+                   "build it after 'make deps' or with LLVM_SOURCE",
+                   folder);
+    return print_error(diag, FATWELD_REFUSED);
+}
+
 static int run_command(Arena *arena, const char *name, const Strings *args, Diag *diag) {
     static const Syntax *const commands[] = {&check_syntax,   &device_syntax,  &diff_syntax,
                                              &extract_syntax, &inspect_syntax, &package_syntax,
@@ -75,6 +89,8 @@ static int run_command(Arena *arena, const char *name, const Strings *args, Diag
         return print_text("fatweld " FATWELD_VERSION "\n");
     if (text_equal(name, "--print-ld-dir"))
         return print_linker_folder(arena, diag);
+    if (text_equal(name, "--print-device-lib-dir"))
+        return print_device_library_folder(arena, diag);
     return *name ? print_wrong_usage(diag, "unknown command '%s'; see fatweld --help", name)
                  : print_wrong_usage(diag, "no command given; see fatweld --help");
 }
