@@ -35,7 +35,7 @@ LIBRARY := $(BUILD)/obj/libfatweld.a
 LINKER_SCRIPTS := $(addprefix $(BUILD)/share/fatweld/,$(wildcard ldscripts/*.ld))
 LINKER_NAMES := $(addprefix $(BUILD)/libexec/fatweld/ld/,ld ld.bfd ld.gold ld.lld ld.mold ld.fatweld)
 
-.PHONY: all deps demo test test-full test-programs bench fuzz lint format gpu-bundle clean
+.PHONY: all build-deps deps demo test test-full test-programs bench fuzz lint format gpu-bundle clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/bin/fatweld $(BUILD)/bin/fatweld-flang $(LINKER_NAMES) $(BUILD)/lib/libfatweld.so \
@@ -52,7 +52,7 @@ all: $(BUILD)/libexec/fatweld/fatweld-llvm $(DEVICE_LIBRARIES)
 else
 all:
 	@echo "LLVM 22 is not in $(LLVM_DIR), so the worker was not built, and nothing that reads bitcode" \
-	    "will work. For that, run 'make deps' or set LLVM_DIR." >&2
+	    "will work. For that, run 'make build-deps' or set LLVM_DIR." >&2
 endif
 
 $(LIBRARY): $(LIBRARY_OBJECTS)
@@ -102,10 +102,13 @@ test-programs: all $(BUILD)/tests/unit $(BUILD)/tests/replay
 export BUILD LLVM_DIR
 BUILD_QUIETLY = $(MAKE) --no-print-directory -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
-deps:
-	@tools/install-deps
+build-deps:
+	@tools/install-deps build
 
-demo: deps
+deps:
+	@tools/install-deps test
+
+demo: build-deps
 	@+$(BUILD_QUIETLY) all
 	@tools/demo
 
@@ -138,7 +141,7 @@ gpu-bundle: deps
 include packaging/rules.mk
 
 lint format:
-	@tools/install-deps --lint
+	@tools/install-deps lint
 	@tools/lint $(if $(filter format,$@),--fix) -- $(SOURCE_FLAGS)
 
 clean:

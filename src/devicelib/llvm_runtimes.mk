@@ -1,5 +1,5 @@
 # LLVM's runtimes for NVIDIA GPUs, which Debian does not package. They are built from LLVM's own
-# source, which `make deps` keeps in .tools, as bitcode that suits every GPU.
+# source, which `make build-deps` keeps in .tools, as bitcode that suits every GPU.
 KEPT_LLVM_SOURCE := .tools/llvm-source
 LLVM_SOURCE ?= $(KEPT_LLVM_SOURCE)
 DEVICE_CXX ?= $(LLVM_DIR)/bin/clang++
@@ -54,7 +54,7 @@ llvm-runtimes: $(LLVM_RUNTIMES)
 else ifeq ($(filter-out $(KEPT_LLVM_SOURCE),$(LLVM_SOURCE)),)
 llvm-runtimes:
 	@echo "LLVM $(LLVM_MAJOR)'s source is not here, so its device runtimes were not built, and OpenMP" \
-	    "programs will not link for a GPU. For that, run 'make deps' or set LLVM_SOURCE." >&2
+	    "programs will not link for a GPU. For that, run 'make build-deps' or set LLVM_SOURCE." >&2
 else
 llvm-runtimes:
 	$(error LLVM_SOURCE must be the top folder of LLVM $(LLVM_MAJOR)'s source, but $(LLVM_SOURCE) holds \

@@ -69,7 +69,7 @@ static int print_device_library_folder(Arena *arena, Diag *diag) {
         return print_text(arena_printf(arena, "%s\n", folder));
     diag_set_error(diag,
                    "OpenMP's device runtime is not in %s; install fatweld's Debian package, or "
-                   "build it after 'make deps' or with LLVM_SOURCE",
+                   "build it after 'make build-deps' or with LLVM_SOURCE",
                    folder);
     return print_error(diag, FATWELD_REFUSED);
 }
