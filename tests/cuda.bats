@@ -182,6 +182,31 @@ UNLOAD='unregister-pages unregister-fatbin'
     lacks "$(cat calls.log)" "error pending"
 }
 
+@test "errors that say that no GPU can be used bring no advice to relink" {
+    weld "$OBJECTS"/{steps,shapes,classify}.o
+    for error in 34 35 46 100 802 803 804; do
+        run -0 env STANDIN_REGISTER_ERROR=$error ./a.out classify activate
+        lacks "$output" warning
+        contains "$output" "activate: 1"
+    done
+    lacks "$(cat calls.log)" "error pending"
+}
+
+@test "a program that finds one GPU busy is activated when it launches on another" {
+    weld "$OBJECTS"/{steps,shapes,classify}.o
+    STANDIN_BUSY_GPU=0 ./a.out classify device=1 classify classify
+    contains "$(calls)" "launch set-device register-pages init-module launch unregister-pages"
+}
+
+@test "a GPU that cannot read host memory is named once, when a kernel is launched there" {
+    weld "$OBJECTS"/{steps,shapes,classify}.o
+    export STANDIN_ODD_GPU=1 STANDIN_READS_REGISTERED=0
+    run -0 ./a.out classify device=2 classify
+    lacks "$output" warning
+    run -0 ./a.out classify device=1 classify classify
+    same "$(grep -o 'GPU [0-9]* cannot read' <<<"$output")" "GPU 1 cannot read"
+}
+
 @test "device code comes only from the archive members that the link takes, with each linker" {
     needs flang clang toolkit cuobjdump ld.gold ld.lld mold
     mkdir unwanted

@@ -123,6 +123,27 @@ build() {
     done
 }
 
+@test "each GPU that libomptarget uses is asked whether it can read host memory, and no other" {
+    build 90 type_is -O2
+    export STANDIN_DEVICES=3 STANDIN_READS_REGISTERED=0
+    run -0 on_standin env STANDIN_ODD_GPU=2 ./a.out
+    same "$(grep -o 'GPU [0-9]* cannot read' <<<"$output")" "GPU 2 cannot read"
+    run -0 on_standin env STANDIN_ODD_GPU=0 STANDIN_OLD_GPUS=1 ./a.out
+    lacks "$output" warning
+}
+
+@test "registered pages outlive the program's context, which stays the current one" {
+    needs flang clang
+    clang -I"$ROOT/include" -c "$FIXTURES/own_context.c"
+    printf '%s\n' 'module shapes' 'type circle' 'end type' end | flang -x f95 -ffree-form -c - -o shapes.o
+    flang own_context.o shapes.o -L"$DRIVER" -lcuda -fuse-ld=fatweld -Wl,--fatweld-share-types=all
+    for kind in primary created; do
+        STANDIN_DEVICES=2 FATWELD_ACTIVATE=manual on_standin ./a.out $kind
+        same "$(calls)" "register-pages unregister-pages"
+        same "$(grep '^context' calls.log)" "context on device 1"
+    done
+}
+
 @test "share-types=all registers the types of a file that has no device code" {
     needs flang clang
     flang "$CASES/type_is.f90" -fuse-ld=fatweld -Wl,--fatweld-share-types=all

@@ -11,7 +11,7 @@ extern "C" {
  * cudaDeviceReset; otherwise it happens by itself.
  *
  * Returns 0 if kernels can now use the shared types, or if nothing is shared.
- * Returns 1 if there is no GPU, or if it cannot read host memory. */
+ * Returns 1 if there is no GPU, or if one that is in use cannot read host memory. */
 int fatweld_activate(void);
 
 #ifdef __cplusplus

@@ -10,8 +10,12 @@ enum {
     CUDA_OUT_OF_MEMORY = 2,
     CUDA_STUB_LIBRARY = 34,
     CUDA_NO_DRIVER = 35,
+    CUDA_DEVICES_UNAVAILABLE = 46,
     CUDA_NO_DEVICE = 100,
     CUDA_ALREADY_REGISTERED = 712,
+    CUDA_SYSTEM_NOT_READY = 802,
+    CUDA_DRIVER_MISMATCH = 803,
+    CUDA_NO_FORWARD_COMPATIBILITY = 804,
 
     CUDA_REGISTER_PORTABLE = 1,
     CUDA_REGISTER_MAPPED = 2,
@@ -56,17 +60,35 @@ typedef struct {
     cudaHostUnregister_type *unregister_pages;
     cudaGetDevice_type *get_device;
     cudaDeviceGetAttribute_type *get_attribute;
-    cuCtxSetCurrent_type *set_context; // set if we made a context current, to undo that
+    cuCtxSetCurrent_type *set_context; // with the driver, to put the thread's own context back
+    CudaContext outer_context;
 } Cuda;
+
+typedef enum {
+    CUDA_TO_REGISTER,
+    CUDA_TO_UNREGISTER, // makes no context
+} CudaPurpose;
+
+// A bit for each GPU, by its number.
+typedef uint64_t GpuSet;
 
 #pragma GCC visibility push(hidden)
 
 // Uses cudart where the program has it, since that knows which GPU was chosen, and otherwise the
 // driver. False if neither is there. A successful open needs a close.
-bool fatweld_rt_cuda_open(Cuda *cuda);
+bool fatweld_rt_cuda_open(Cuda *cuda, CudaPurpose purpose);
 void fatweld_rt_cuda_close(const Cuda *cuda);
+// cudart alone, which needs no close. All its calls are null if the program lacks it.
+Cuda fatweld_rt_cudart(void);
 
-bool fatweld_rt_cuda_has_attribute(const Cuda *cuda, int attribute, bool if_unknown);
+// Whether the error says that no GPU can be used, so that the program's own calls fail too.
+bool fatweld_rt_cuda_means_no_gpu(int result);
+
+GpuSet fatweld_rt_cuda_current_gpu(const Cuda *cuda);
+// That one, and each on which the process has a primary context.
+GpuSet fatweld_rt_cuda_gpus_in_use(const Cuda *cuda);
+// Those of the given GPUs that have the attribute.
+GpuSet fatweld_rt_cuda_gpus_with(const Cuda *cuda, GpuSet gpus, int attribute, bool if_unknown);
 
 // After a failed call, so that the program's own checks do not find our error.
 void fatweld_rt_cuda_forget_error(void);

@@ -175,9 +175,10 @@ static bool fill_slot(const TableSlot *slot, const void **place, void *stream) {
 // Some GPUs fault the host if it touches managed memory while any kernel runs, and another file or
 // thread may have launched one. There CUDA does the writing, on a stream that waits for no other.
 static bool needs_stream(void) {
-    Cuda cudart = {.get_device = TABLE_FUNCTION(cudaGetDevice),
-                   .get_attribute = TABLE_FUNCTION(cudaDeviceGetAttribute)};
-    return !fatweld_rt_cuda_has_attribute(&cudart, CUDA_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, true);
+    Cuda cudart = fatweld_rt_cudart();
+    GpuSet gpus = fatweld_rt_cuda_gpus_in_use(&cudart);
+    return gpus !=
+           fatweld_rt_cuda_gpus_with(&cudart, gpus, CUDA_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, true);
 }
 
 static bool fill_module(const TableModule *listed, const Module *module) {

@@ -20,11 +20,13 @@ struct Registration {
 };
 
 static _Atomic(Registration *) own_registrations;
+static atomic_int registration_result;
+static _Atomic(GpuSet) judged_gpus; // since the last registration
 
 static void unregister_own(void *unused) {
     (void)unused;
     Cuda cuda;
-    bool is_open = fatweld_rt_cuda_open(&cuda);
+    bool is_open = fatweld_rt_cuda_open(&cuda, CUDA_TO_UNREGISTER);
     for (Registration *own = atomic_exchange(&own_registrations, NULL), *next; own; own = next) {
         if (is_open && cuda.unregister_pages &&
             cuda.unregister_pages((char *)own->start) != CUDA_OK)
@@ -63,10 +65,6 @@ static bool succeeded(int result) {
     return result == CUDA_OK || result == CUDA_ALREADY_REGISTERED;
 }
 
-static bool has_no_gpu(int result) {
-    return result == CUDA_NO_DRIVER || result == CUDA_NO_DEVICE || result == CUDA_STUB_LIBRARY;
-}
-
 static int call_cuda(const Cuda *cuda, char *start, size_t size, unsigned flags) {
     int result =
         cuda->register_pages(start, size, flags | CUDA_REGISTER_PORTABLE | CUDA_REGISTER_MAPPED);
@@ -82,7 +80,7 @@ static int register_pages(const Cuda *cuda, const char *start, const char *end,
     bool is_read_only = !(segment->protection & PROT_WRITE);
     int result = call_cuda(cuda, pages, size, is_read_only ? CUDA_REGISTER_READ_ONLY : 0);
     // Not every GPU takes read-only pages. They need to be writable only while they are registered.
-    if (is_read_only && !succeeded(result) && !has_no_gpu(result) &&
+    if (is_read_only && !succeeded(result) && !fatweld_rt_cuda_means_no_gpu(result) &&
         mprotect(pages, size, segment->protection | PROT_WRITE) == 0) {
         result = call_cuda(cuda, pages, size, 0);
         mprotect(pages,
@@ -148,22 +146,29 @@ static int register_all(const Cuda *cuda) {
     return result;
 }
 
-static bool gpu_can_read(const Cuda *cuda, int result) {
-    if (has_no_gpu(result)) {
-        fatweld_rt_log("no GPU to register type info with (CUDA error %d)", result);
-        return false;
-    }
-    if ((succeeded(result) &&
-         fatweld_rt_cuda_has_attribute(cuda, CUDA_ATTRIBUTE_READS_REGISTERED_MEMORY, true)) ||
-        fatweld_rt_cuda_has_attribute(cuda, CUDA_ATTRIBUTE_READS_ALL_HOST_MEMORY, false))
-        return true;
-    static atomic_bool has_warned;
-    if (!atomic_exchange(&has_warned, true))
+// One registration serves every GPU, but each says for itself whether it can read the pages.
+static bool all_can_read(const Cuda *cuda, GpuSet gpus) {
+    static _Atomic(GpuSet) named_gpus;
+    int result = registration_result;
+    GpuSet blind = gpus;
+    if (succeeded(result))
+        blind &=
+            ~fatweld_rt_cuda_gpus_with(cuda, blind, CUDA_ATTRIBUTE_READS_REGISTERED_MEMORY, true);
+    blind &= ~fatweld_rt_cuda_gpus_with(cuda, blind, CUDA_ATTRIBUTE_READS_ALL_HOST_MEMORY, false);
+    for (GpuSet left = blind & ~atomic_fetch_or(&named_gpus, blind); left; left &= left - 1)
         fatweld_rt_warn(
-            "this GPU cannot read the host's type info (registration returned %d), so kernels that "
+            "GPU %d cannot read the host's type info (registration returned %d), so kernels that "
             "look inside a shared type will fail; relink with -Wl,--fatweld-share-types=none",
-            result);
-    return false;
+            __builtin_ctzll(left), result);
+    judged_gpus |= gpus;
+    return !blind;
+}
+
+void fatweld_rt_judge_current_gpu(void) {
+    Cuda cudart = fatweld_rt_cudart();
+    GpuSet added = judged_gpus ? fatweld_rt_cuda_current_gpu(&cudart) & ~judged_gpus : 0;
+    if (added)
+        all_can_read(&cudart, added);
 }
 
 // libomptarget has no device if offloading is turned off, or if no image suits the GPU.
@@ -172,13 +177,22 @@ static bool is_gpu_unused(void) {
            TABLE_FUNCTION(omp_get_num_devices)() == 0;
 }
 
-bool fatweld_rt_register_pages(void) {
+Reach fatweld_rt_register_pages(void) {
     Cuda cuda;
-    if (is_gpu_unused() || !fatweld_rt_cuda_open(&cuda)) {
+    judged_gpus = 0;
+    if (is_gpu_unused() || !fatweld_rt_cuda_open(&cuda, CUDA_TO_REGISTER)) {
         fatweld_rt_log("no GPU to register type info with");
-        return false;
+        return REACH_NO_GPU;
     }
-    bool is_readable = gpu_can_read(&cuda, register_all(&cuda));
+    Reach reach = REACH_NO_GPU;
+    int result = registration_result = register_all(&cuda);
+    if (fatweld_rt_cuda_means_no_gpu(result)) {
+        fatweld_rt_log("no GPU to register type info with (CUDA error %d)", result);
+    } else {
+        GpuSet gpus = fatweld_rt_cuda_gpus_in_use(&cuda);
+        // If CUDA does not say which GPU is in use, it is the first.
+        reach = all_can_read(&cuda, gpus ? gpus : 1) ? REACH_EVERY_GPU : REACH_NOT_EVERY_GPU;
+    }
     fatweld_rt_cuda_close(&cuda);
-    return is_readable;
+    return reach;
 }

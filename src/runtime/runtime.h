@@ -51,8 +51,15 @@ void *fatweld_rt_managed_address(const void *host_copy, bool *is_known);
 void fatweld_rt_fill_openmp_cells(void);
 void fatweld_rt_take_new_procedures(void);
 
-// pages.c. False if the GPU cannot read the type info.
-bool fatweld_rt_register_pages(void);
+// pages.c. Says which of the GPUs in use can read the type info.
+typedef enum {
+    REACH_EVERY_GPU,
+    REACH_NOT_EVERY_GPU,
+    REACH_NO_GPU, // none can be used just now
+} Reach;
+Reach fatweld_rt_register_pages(void);
+// Warns if the program has moved on to a GPU that cannot.
+void fatweld_rt_judge_current_gpu(void);
 
 // segments.c: where an address is mapped.
 typedef struct {

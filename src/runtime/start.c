@@ -64,15 +64,16 @@ void fatweld_rt_start(void) {
         fatweld_rt_on_event(TABLE_EVENT_ACTIVATE);
 }
 
-static bool activate(void) {
+static Reach activate(void) {
     fatweld_rt_fill_openmp_cells();
     if (!(fatweld_rt_table.flags & TABLE_GPU_READS_TYPES))
-        return true;
+        return REACH_EVERY_GPU;
     int outer_mode = fatweld_rt_cuda_capture_mode(CUDA_CAPTURE_RELAXED);
-    bool is_ready = fatweld_rt_register_pages();
-    is_ready &= fatweld_rt_fill_slots();
+    Reach reach = fatweld_rt_register_pages();
+    if (!fatweld_rt_fill_slots() && reach == REACH_EVERY_GPU)
+        reach = REACH_NOT_EVERY_GPU;
     fatweld_rt_cuda_capture_mode(outer_mode);
-    return is_ready;
+    return reach;
 }
 
 int fatweld_rt_on_event(TableEvent event) {
@@ -83,15 +84,19 @@ int fatweld_rt_on_event(TableEvent event) {
         fatweld_rt_take_new_procedures();
     } else if (event == TABLE_EVENT_ACTIVATE ||
                (event == TABLE_EVENT_FIRST_LAUNCH && waits_for_launch)) {
-        is_ready = activate();
-        waits_for_launch = false;
+        Reach reach = activate();
+        is_ready = reach == REACH_EVERY_GPU;
+        // A program that finds one GPU busy may choose another, and launch there.
+        waits_for_launch = reach == REACH_NO_GPU && when != ON_REQUEST;
     }
     return !is_ready;
 }
 
 void fatweld_rt_before_launch(void) {
-    if (!waits_for_launch)
+    if (!waits_for_launch) {
+        fatweld_rt_judge_current_gpu();
         return;
+    }
     fatweld_rt_broadcast(TABLE_EVENT_FIRST_LAUNCH);
     fatweld_rt_on_event(TABLE_EVENT_FIRST_LAUNCH); // in case a linker script dropped our note
 }

@@ -26,7 +26,7 @@ typedef struct {
 
 static Module modules[MAX_MODULES];
 static int module_count;
-static _Thread_local int pending_error;
+static _Thread_local int pending_error, current_device;
 
 // Under STANDIN_CONCURRENT=0, the host faults on managed memory from the first launch on.
 static _Alignas(4096) uint64_t managed_memory[MAX_MODULES][MAX_MANAGED][MAX_MANAGED];
@@ -106,6 +106,8 @@ Module *_FortranACUFRegisterModule(const char *container) {
 }
 
 int cudaHostRegister(void *start, size_t size, unsigned flags) {
+    if (current_device == setting("STANDIN_BUSY_GPU", -1))
+        return remember(CUDA_DEVICES_UNAVAILABLE);
     return remember(register_pages(start, size, flags));
 }
 
@@ -120,12 +122,12 @@ int cudaGetLastError(void) {
 }
 
 int cudaGetDevice(int *device) {
-    *device = 0;
+    *device = current_device;
     return CUDA_OK;
 }
 
-int cudaDeviceGetAttribute(int *value, int attribute) {
-    *value = device_attribute(attribute);
+int cudaDeviceGetAttribute(int *value, int attribute, int device) {
+    *value = device_attribute(attribute, device);
     return CUDA_OK;
 }
 
@@ -136,6 +138,7 @@ int cudaGetDeviceCount(int *count) {
 
 int cudaSetDevice(int device) {
     record("set-device %d", device);
+    current_device = device;
     return CUDA_OK;
 }
 

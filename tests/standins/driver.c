@@ -3,7 +3,6 @@
 #include "record.h"
 
 #include <elf.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +25,7 @@ enum {
 // clang-format off
 DOES_NOTHING(cuLaunchHostFunc) DOES_NOTHING(cuOccupancyMaxPotentialBlockSize)
 DOES_NOTHING(cuDeviceGetName) DOES_NOTHING(cuDeviceGetUuid) DOES_NOTHING(cuDeviceCanAccessPeer)
-DOES_NOTHING(cuDevicePrimaryCtxRelease_v2) DOES_NOTHING(cuDevicePrimaryCtxSetFlags_v2)
+DOES_NOTHING(cuDevicePrimaryCtxSetFlags_v2)
 DOES_NOTHING(cuCtxSetLimit) DOES_NOTHING(cuCtxEnablePeerAccess) DOES_NOTHING(cuModuleUnload)
 DOES_NOTHING(cuFuncSetAttribute) DOES_NOTHING(cuMemFree_v2) DOES_NOTHING(cuMemFreeHost)
 DOES_NOTHING(cuMemFreeAsync) DOES_NOTHING(cuMemcpyDtoDAsync_v2) DOES_NOTHING(cuMemcpyPeerAsync)
@@ -44,13 +43,14 @@ GIVES(cuFuncGetAttribute, int, 1024)
 GIVES(cuStreamCreate, uintptr_t, 1)
 GIVES(cuEventCreate, uintptr_t, 1)
 
-// A context is its device's number plus one.
+// A primary context is its device's number plus one, and any other has MAX_DEVICES more.
 static _Thread_local uintptr_t context;
 GIVES(cuCtxGetCurrent, uintptr_t, context)
-GIVES(cuCtxGetDevice, int, context - 1)
+GIVES(cuCtxGetDevice, int, (context - 1) % MAX_DEVICES)
 // clang-format on
 
-static bool is_active[MAX_DEVICES];
+static int references[MAX_DEVICES];
+static uintptr_t registering_context;
 
 int cuInit(void) {
     record_loaded_files();
@@ -72,22 +72,40 @@ int cuDeviceGet(int *device, int ordinal) {
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
     *value = attribute == 75 && device < setting("STANDIN_OLD_GPUS", 0)
                  ? 5
-                 : device_attribute(attribute);
+                 : device_attribute(attribute, device);
     return CUDA_OK;
 }
 
 int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *state) {
     *flags = 0;
-    *state = is_active[device];
+    *state = references[device] > 0;
     return CUDA_OK;
 }
 
 int cuDevicePrimaryCtxRetain(uintptr_t *result, int device) {
-    if (!is_active[device])
+    if (references[device]++ == 0)
         record("context on device %d", device);
-    is_active[device] = true;
     *result = (uintptr_t)device + 1;
     return CUDA_OK;
+}
+
+int cuCtxCreate_v2(uintptr_t *result, unsigned flags, int device) {
+    (void)flags;
+    *result = context = (uintptr_t)device + 1 + MAX_DEVICES;
+    return CUDA_OK;
+}
+
+// Registered pages go with the context that registered them.
+int cuCtxDestroy_v2(uintptr_t old_context) {
+    if (old_context == registering_context) {
+        record("pages-lost");
+        forget_pages();
+    }
+    return CUDA_OK;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device) {
+    return --references[device] ? CUDA_OK : cuCtxDestroy_v2((uintptr_t)device + 1);
 }
 
 int cuCtxSetCurrent(uintptr_t new_context) {
@@ -96,6 +114,7 @@ int cuCtxSetCurrent(uintptr_t new_context) {
 }
 
 int cuMemHostRegister_v2(void *start, size_t size, unsigned flags) {
+    registering_context = context;
     return context ? register_pages(start, size, flags) : CUDA_INVALID_VALUE;
 }
 

@@ -112,7 +112,11 @@ void forget_pages(void) {
     range_count = 0;
 }
 
-int device_attribute(int attribute) {
+static int setting_of(int device, const char *name, int otherwise) {
+    return setting("STANDIN_ODD_GPU", device) == device ? setting(name, otherwise) : otherwise;
+}
+
+int device_attribute(int attribute, int device) {
     switch (attribute) {
     case 10: // warp size
         return 32;
@@ -121,11 +125,11 @@ int device_attribute(int attribute) {
     case 76:
         return setting("STANDIN_SM", 90) % 10;
     case 88: // reads all host memory
-        return setting("STANDIN_READS_ALL", 0);
+        return setting_of(device, "STANDIN_READS_ALL", 0);
     case 89: // lets the host touch managed memory while a kernel runs
-        return setting("STANDIN_CONCURRENT", 1);
+        return setting_of(device, "STANDIN_CONCURRENT", 1);
     case 91: // reads registered memory at the host's address
-        return setting("STANDIN_READS_REGISTERED", 1);
+        return setting_of(device, "STANDIN_READS_REGISTERED", 1);
     default:
         return 1024;
     }

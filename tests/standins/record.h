@@ -7,6 +7,7 @@
 enum {
     CUDA_OK = 0,
     CUDA_INVALID_VALUE = 1,
+    CUDA_DEVICES_UNAVAILABLE = 46,
     CUDA_NOT_FOUND = 500,
     CUDA_ALREADY_REGISTERED = 712,
     CUDA_NOT_REGISTERED = 713,
@@ -25,4 +26,5 @@ int register_pages(void *start, size_t size, unsigned flags);
 int unregister_pages(void *start);
 void forget_pages(void);
 
-int device_attribute(int attribute);
+// With STANDIN_ODD_GPU, the settings that change attributes hold for that GPU alone.
+int device_attribute(int attribute, int device);
