@@ -7,7 +7,7 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     have flang clang || return 0
     build_shims
-    have llvm-19-runtime ptxas || return 0
+    have device-runtime ptxas || return 0
     build_device_runtime
     [[ -n ${FULL:-} ]] || precompile_device_runtime
 }
@@ -35,7 +35,7 @@ split_units() {
 }
 
 link_for_gpu() {
-    needs llvm-19-runtime ptxas nvlink
+    needs device-runtime ptxas nvlink
     fatweld-flang -fopenmp $GPU "$@" "$SHIMS/host_side.o" -Xoffload-linker -L"$SHIMS"
 }
 
@@ -227,7 +227,7 @@ END
 }
 
 @test "for a GPU, a procedure that may be dead code is not pinned, and a pointer to one is named" {
-    needs llvm-19-runtime ptxas nvlink
+    needs device-runtime ptxas nvlink
     mapfile -t units < <(split_units "$FIXTURES/procedure_pointers.f90")
     run -0 link_for_gpu -O2 "${units[@]}"
     contains "$output" "sm_90 image: a procedure pointer that the host sets to _QMformulasPdoubled or _QMformulasPtripled would call host code; take its address"
@@ -266,14 +266,14 @@ END
     flang "$FIXTURES/enquiries.f90" fortran_gpu.o -Wl,--allow-multiple-definition -o ours
     same "$(./ours)" "$(./real)"
     prints "$(./real | xargs)" "$FIXTURES/enquiries.f90"
-    needs llvm-19-runtime ptxas nvlink
+    needs device-runtime ptxas nvlink
     run ! link_openmp $GPU "$FIXTURES/enquiries.f90"
     contains "$output" _FortranAClassIs
     silently link_for_gpu "$FIXTURES/enquiries.f90"
 }
 
 @test "each program with no I/O or allocation on the device links for sm_90 over the real runtime" {
-    needs llvm-19-runtime ptxas nvlink
+    needs device-runtime ptxas nvlink
     for name in containers deferred empty_base extension_data host_call host_only_binding \
         other_unit_{types,main} parallel_loop procedure_pointer unlimited library partial_link; do
         for level in ${FULL:+-O0} -O2; do

@@ -4,7 +4,7 @@ load helpers
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    have flang clang llvm-19-runtime || return 0
+    have flang clang device-runtime || return 0
     build_shims
     build_device_runtime
     build_standins
@@ -53,7 +53,7 @@ END
 }
 
 @test "the runtime's calls to outlined bodies keep no type private, inlined or not" {
-    needs flang clang llvm-19-runtime ptxas nvlink nvdisasm
+    needs flang clang device-runtime ptxas nvlink nvdisasm
     write_nested 'which(x)'
     for link in link_without_lto link_with_lto; do
         for level in ${FULL:+-O0} -O2; do
@@ -71,7 +71,7 @@ END
 }
 
 @test "a type-bound call inside such a body is still seen, inlined or not" {
-    needs flang clang llvm-19-runtime ptxas nvlink
+    needs flang clang device-runtime ptxas nvlink
     write_nested 'x%f()'
     for link in link_without_lto link_with_lto; do
         run -0 $link -O2 nested.f90
@@ -81,7 +81,7 @@ END
 }
 
 @test "a stripped program with a parallel kernel is retrofitted" {
-    needs flang clang llvm-19-runtime ptxas nvlink nvdisasm
+    needs flang clang device-runtime ptxas nvlink nvdisasm
     link_openmp $GPU -O2 "$CASES/objects/parallel_data.f90" -o named
     strip named -o a.out
     retrofit a.out a.out

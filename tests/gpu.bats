@@ -4,26 +4,26 @@ load helpers
 
 setup_file() {
     export BUNDLE=$BATS_FILE_TMPDIR/bundle
-    have flang clang toolkit llvm-19-runtime || return 0
+    have flang clang toolkit device-runtime || return 0
     [[ -e /dev/nvidiactl ]] || export BUNDLE_SMS=90 # nothing will run, so one GPU's code will do
     "$ROOT/tests/gpu/make-bundle" "$BUNDLE"
 }
 
 @test "without a GPU the bundle says so and claims nothing" {
-    needs flang clang toolkit llvm-19-runtime
+    needs flang clang toolkit device-runtime
     CUDA_VISIBLE_DEVICES='' run -77 "$BUNDLE/run"
     same "$output" "There is no GPU here, or no driver for CUDA 13. Nothing was tested."
 }
 
 @test "the bundle's programs need nothing from outside it but glibc" {
-    needs flang clang toolkit llvm-19-runtime
+    needs flang clang toolkit device-runtime
     for program in "$BUNDLE"/{type_is-bound,slot,probes}; do
         same "$(LD_LIBRARY_PATH=$BUNDLE/lib ldd "$program" | grep '=>' | grep -vF "$BUNDLE" | exits_0_or_1 grep -vE 'lib[cm]\.so')" ""
     done
 }
 
 @test "the bundle passes on this machine's GPU" {
-    needs flang clang toolkit llvm-19-runtime
+    needs flang clang toolkit device-runtime
     run "$BUNDLE/run"
     ((status != 77)) || skip "needs a GPU"
     same "$status" 0

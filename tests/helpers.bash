@@ -53,13 +53,15 @@ exits_0_or_1() {
     "$@" || (($? == 1))
 }
 
-# Each argument is a program, "toolkit" for nvcc with CUDA's headers and libraries, or
-# "llvm-19-runtime" for the OpenMP runtime that tools/install-deps unpacks.
+# Each argument is a program, "toolkit" for nvcc with CUDA's headers and libraries,
+# "device-runtime" for the GPU's OpenMP runtime, which is built only with LLVM's source, or
+# "llvm-19-runtime" for flang 19's, which tools/install-deps unpacks.
 have() {
     local tool
     for tool; do
         case $tool in
         toolkit) have_toolkit ;;
+        device-runtime) [[ -f $BUILD/lib/fatweld/nvptx64/openmp.bc ]] ;;
         llvm-19-runtime) [[ -d $LLVM_19_RUNTIME ]] ;;
         *) type -P "$tool" >/dev/null ;;
         esac || return 1

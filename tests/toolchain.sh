@@ -25,15 +25,9 @@ build_shims() {
     export SHIMS=$PWD
 }
 
-# Replaces the GPU's shim with a real OpenMP device runtime. No package has LLVM 22's, so this is
-# LLVM 19's, with the entry points that have changed since then adapted.
+# Replaces the GPU's shim with the real OpenMP device runtime, and side().
 build_device_runtime() {
-    local layout
-    clang_for_gpu "$ROOT/tests/gpu/adapt_runtime.c"
-    layout=$(llvm-dis adapt_runtime.o -o - | grep '^target datalayout')
-    llvm-dis "$LLVM_19_RUNTIME/libomptarget-nvptx-sm_75.bc" -o - |
-        sed -E "s/_static_loop_([48]u)/_loop_of_19_\1/g; s/^target datalayout.*/$layout/" | llvm-as -o old_runtime.bc
-    llvm-link old_runtime.bc adapt_runtime.o gpu_side.o -o runtime.o
+    llvm-link "$BUILD/lib/fatweld/nvptx64/openmp.bc" gpu_side.o -o runtime.o
     rm -f libompdevice.a
     llvm-ar rc libompdevice.a runtime.o
 }
