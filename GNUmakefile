@@ -138,6 +138,7 @@ gpu-bundle: deps
 	@+$(BUILD_QUIETLY) all
 	@tests/gpu/make-bundle $(BUILD)/gpu-bundle.tar.xz
 
+include tests/simulator/rules.mk
 include packaging/rules.mk
 
 lint format:

@@ -109,3 +109,10 @@ resources_of() {
 worse_kernels() {
     join <(resources_of "$1") <(resources_of "$2") | awk '$2 > $4 || $3 > $5'
 }
+
+# Runs a command on the sm_90 simulator in tests/simulator, which `make simulator` builds.
+# SIMULATOR_COUNTS=FILE gets its counts as JSON, and SIMULATOR_DEVICES=N gives it N devices.
+on_simulator() {
+    LD_LIBRARY_PATH=$BUILD/tests/simulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} OMP_TARGET_OFFLOAD=mandatory \
+        SIMULATOR_CACHE=${SIMULATOR_CACHE-$BUILD/tests/simulator/listings} "$@"
+}
