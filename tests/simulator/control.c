@@ -14,12 +14,12 @@ OPERATION(branch_if) {
         t->pc += o[1].number;
 }
 
-// Taken unless exactly the named lanes are running together.
+// Taken by all that run together, even against the guard, unless exactly the named lanes pass it.
 static void branch_if_diverged(Warp *warp, Lanes lanes, Instruction *in) {
     const Operand *mask = &in->operands[0];
     Lanes named = word(&warp->threads[__builtin_ctz(lanes)], mask);
-    if (((mask->is_inverted ? ~named : named) & warp->live) != warp->active)
-        each_lane (lane, lanes)
+    if (((mask->is_inverted ? ~named : named) & warp->live) != lanes || lanes != warp->active)
+        each_lane (lane, warp->active)
             warp->threads[lane].pc += in->operands[1].number;
 }
 
@@ -111,10 +111,11 @@ OPERATION(move_company) {
         set_word(t, &o[1], 0);
 }
 
+// An exclusive or collective one also parts the named lanes from any others.
 OPERATION(synchronise_warp) {
-    Lanes named = HAS(in, ALL) ? ~0U : word(t, &o[0]);
-    t->after_block = o[1].number ? t->pc + o[1].number : 0;
-    if (named & t->warp->live & ~t->warp->active)
+    Lanes named = (HAS(in, ALL) ? ~0U : word(t, &o[0])) & t->warp->live, active = t->warp->active;
+    t->after_block = HAS(in, COLLECTIVE) ? t->pc + o[1].number : 0;
+    if (HAS(in, EXCLUSIVE) || HAS(in, COLLECTIVE) ? named != active : named & ~active)
         wait_for(t, named, &t->warp->synchronising);
 }
 
@@ -189,10 +190,14 @@ OPERATION(read_special_pair) {
     set_pair(t, &o[0], special_value(t, (SpecialRegister)o[1].number));
 }
 
+// All get the first thread's value, and the predicate says whether their own was another.
 static void make_uniform(Warp *warp, Lanes lanes, Instruction *in) {
-    uint32_t value = word(&warp->threads[__builtin_ctz(lanes)], &in->operands[1]);
-    each_lane (lane, lanes)
-        set_word(&warp->threads[lane], &in->operands[0], value);
+    const Operand *o = in->operands;
+    uint32_t value = word(&warp->threads[__builtin_ctz(lanes)], &o[2]);
+    each_lane (lane, lanes) {
+        set_word(&warp->threads[lane], &o[0], word(&warp->threads[lane], &o[2]) != value);
+        set_word(&warp->threads[lane], &o[1], value);
+    }
 }
 
 static void vote(Warp *warp, Lanes lanes, Instruction *in) {
@@ -291,7 +296,7 @@ const Form control_forms[] = {
     {"BREAK", "", "pb", leave_company},
     {"BMOV.32", "CLEAR", "Db", move_company},
     {"BMOV.32", "", "bv", move_company},
-    {"WARPSYNC", "", "v_", synchronise_warp, STEERS},
+    {"WARPSYNC", "EXCLUSIVE", "v_", synchronise_warp, STEERS},
     {"WARPSYNC.ALL", "", "__", synchronise_warp, STEERS},
     {"WARPSYNC.COLLECTIVE", "", "vl", synchronise_warp, STEERS},
     {"WARPSYNC.COLLECTIVE.ALL", "", "_l", synchronise_warp, STEERS},
@@ -307,7 +312,7 @@ const Form control_forms[] = {
     {"S2UR", "", "Ds", read_special},
     {"CS2R.32", "", "Ds", read_special},
     {"CS2R", "", "Ds", read_special_pair},
-    {"R2UR", "", "Dv", make_uniform},
+    {"R2UR", "", "qDv", make_uniform},
     {"VOTE", "ALL ANY EQ", "DQp", vote},
     {"VOTE", "ALL ANY EQ", "_Qp", vote},
     {"VOTEU", "ALL ANY EQ", "DQp", vote},

@@ -59,7 +59,7 @@ static const Meaning roundings[] = {
 };
 static const Meaning sizes[] = {
     {"U8", 1}, {"S8", 1}, {"U16", 2}, {"S16", 2}, {"U32", 4}, {"S32", 4}, {"U64", 8}, {"S64", 8},
-    {"64", 8}, {"128", 16},
+    {"64", 8}, {"128", 16}, {"16x2", 2}, {"U16x2", 2}, {"S16x2", 2},
 };
 static const Meaning float_sizes[] = {{"F16", 2}, {"F32", 4}, {"F64", 8}};
 static const Meaning scales[] = {{"D8", -3}, {"D4", -2}, {"D2", -1}, {"M2", 1}, {"M4", 2}, {"M8", 3}};
@@ -226,6 +226,10 @@ static bool take_operand(const char **text, char kind, const Instruction *instru
     case 'h':
         return strchr(*text, 'R') && take_float(text, operand, 0) &&
                take_part(text, halves, COUNT_OF(halves), operand);
+    case 'H':
+        operand->high_part = strstr(*text, ".H0_H0") ? 0 : 16;
+        return take_float(text, operand, instruction->immediate) &&
+               take_part(text, halves, COUNT_OF(halves), operand);
     case 'z':
         return take(text, "-RZ") || take(text, "RZ");
     case 'm':
@@ -268,7 +272,7 @@ static bool read_operands(const Form *form, const char *const *texts, size_t cou
         char kind = form->operands[i];
         Operand *operand = &instruction->operands[i];
         if (kind != '_' && used < count && read_operand(texts[used], kind, instruction, operand))
-            used++;
+            used += kind == 'H' && !strchr(texts[used], 'R') ? 2 : 1;
         else if (kind == '_' || kind == 'q')
             *operand = absent;
         else

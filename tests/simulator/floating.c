@@ -39,9 +39,13 @@ static inline double real(const Thread *thread, const Operand *operand) {
     return with_sign(operand, BITS_AS(double, pair(thread, operand)));
 }
 
+static inline double half_at(const Thread *thread, const Operand *operand, bool is_high) {
+    unsigned bit = is_high ? operand->high_part : operand->part;
+    return with_sign(operand, BITS_AS(_Float16, (uint16_t)(word(thread, operand) >> bit)));
+}
+
 static inline double half(const Thread *thread, const Operand *operand) {
-    uint16_t bits = (uint16_t)(word(thread, operand) >> operand->part);
-    return with_sign(operand, BITS_AS(_Float16, bits));
+    return half_at(thread, operand, false);
 }
 
 static inline void set_single(Thread *thread, const Instruction *in, float value) {
@@ -243,6 +247,27 @@ OPERATION(move_halves) {
     set_word(t, &o[0], word(t, &o[3]));
 }
 
+// A long double holds each of these results exactly, or so nearly that it rounds the same.
+#define ON_HALVES(name, formula)                                                                   \
+    OPERATION(name) {                                                                              \
+        uint32_t result = 0;                                                                       \
+        for (unsigned i = 0; i < 2; i++) {                                                         \
+            double a = half_at(t, &o[1], i), b = half_at(t, &o[2], i);                             \
+            result |= half_bits(formula) << 16 * i;                                                \
+        }                                                                                          \
+        set_word(t, &o[0], result);                                                                \
+    }
+
+ON_HALVES(add_halves, a + b)
+ON_HALVES(multiply_halves, (a * b))
+ON_HALVES(fuse_halves, (long double)a *b + half_at(t, &o[3], i))
+ON_HALVES(extreme_halves, wins(a, b, truth(t, &o[3])) ? a : b)
+
+OPERATION(compare_halves) {
+    set_verdicts(t, in, holds(in, half(t, &o[2]), half(t, &o[3])),
+                 holds(in, half_at(t, &o[2], true), half_at(t, &o[3], true)));
+}
+
 #define ROUNDING "RM RP RZ"
 #define TO_WHOLE "FLOOR CEIL TRUNC"
 #define INTEGERS "U8 S8 U16 S16 U32 S32 U64 S64"
@@ -278,5 +303,10 @@ const Form floating_forms[] = {
     {"HADD2.F32", "", "Dzh", widen_half},
     {"F2FP.F16.F32.PACK_AB", "RZ", "Dff", pack_halves},
     {"HFMA2", "MMA", "Dzzff", move_halves},
+    {"HFMA2", "MMA", "DHHH", fuse_halves},
+    {"HADD2", "", "DHH", add_halves},
+    {"HMUL2", "", "DHH", multiply_halves},
+    {"HMNMX2", "", "DHHp", extreme_halves},
+    {"HSETP2", COMPARISONS, "QQHHp", compare_halves},
     {0},
 };

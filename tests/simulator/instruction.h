@@ -34,8 +34,9 @@ enum {
 typedef struct {
     uint64_t number;
     uint16_t reg;
-    uint16_t uniform; // an address's second register
-    uint8_t part;     // a constant's bank, or the lowest bit of the chosen part of a register
+    uint16_t uniform;  // an address's second register
+    uint8_t part;      // a constant's bank, or the lowest bit of the chosen part of a register
+    uint8_t high_part; // the same for the upper of two halves
     bool is_negated, is_inverted, is_absolute;
     bool is_narrow; // a 32-bit register in a 64-bit address
 } Operand;
@@ -50,7 +51,7 @@ typedef struct {
     //   y  a register, with .Bn       h  a register, with .Hn_Hn   z  RZ, with -
     //   m  an address                 c  a constant                s  a special register
     //   l  a label                    b  a convergence barrier     P  all predicates
-    //   _  nothing, which reads as zero or false
+    //   H  two halves: an h, or two numbers                        _  nothing, which is 0 or false
     const char *operands;
     void (*run)(Warp *warp, Lanes lanes, Instruction *instruction);
     bool steers; // whether it reads or changes where a thread is, or makes it wait
@@ -61,7 +62,7 @@ typedef struct {
     X(ADD) X(ALL) X(AND) X(ANY) X(CAS) X(CAST) X(DEC) X(EX) X(EXCH) X(FTZ) X(HI) X(INC) X(L)       \
     X(MAX) X(MIN) X(NTZ) X(OR) X(POPC) X(SAT) X(SH) X(SUM) X(SX32) X(W) X(WIDE) X(XOR) X(ARV)      \
     X(BFLY) X(DOWN) X(UP) X(G) X(S) X(COS) X(EX2) X(LG2) X(RCP) X(RSQ) X(SIN) X(SQRT) X(TANH)      \
-    X(RCP64H) X(RSQ64H) X(CLEAR)
+    X(RCP64H) X(RSQ64H) X(CLEAR) X(COLLECTIVE) X(EXCLUSIVE) X(RELU)
 // clang-format on
 
 typedef enum {

@@ -20,10 +20,6 @@ OPERATION(choose) {
     set_word(t, &o[0], word(t, &o[truth(t, &o[3]) ? 1 : 2]));
 }
 
-OPERATION(add_two) {
-    set_word(t, &o[0], (uint32_t)(addend(t, &o[1]) + addend(t, &o[2])));
-}
-
 OPERATION(add_three) {
     uint64_t sum =
         addend(t, &o[3]) + addend(t, &o[4]) + addend(t, &o[5]) + truth(t, &o[6]) + truth(t, &o[7]);
@@ -75,8 +71,34 @@ OPERATION(add_difference) {
     set_word(t, &o[0], (uint32_t)labs(difference) + word(t, &o[3]));
 }
 
-static inline uint32_t extreme(const Instruction *in, uint64_t left, uint64_t right, bool least) {
-    return (uint32_t)((number_of(in, left) < number_of(in, right)) == least ? left : right);
+// With .U16x2 and the like, a register holds two numbers. This is the one at that bit.
+static inline int64_t element(const Instruction *in, int64_t value, unsigned bit) {
+    if (in->size == 4)
+        return number_of(in, (uint64_t)value);
+    return in->is_unsigned ? (uint16_t)(value >> bit) : (int16_t)(value >> bit);
+}
+
+static inline uint32_t extreme(const Instruction *in, uint32_t left, uint32_t right, bool least) {
+    uint32_t result = 0;
+    for (unsigned bit = 0; bit < 32; bit += in->size * 8U) {
+        int64_t a = element(in, left, bit), b = element(in, right, bit);
+        int64_t chosen = (a < b) == least ? a : b;
+        chosen = HAS(in, RELU) ? GREATER(chosen, 0) : chosen;
+        result |= (in->size == 4 ? (uint32_t)chosen : (uint16_t)chosen) << bit;
+    }
+    return result;
+}
+
+static inline uint32_t sum_of_two(const Thread *thread, const Instruction *in) {
+    const Operand *left = &in->operands[1], *right = &in->operands[2];
+    uint32_t sum = (uint32_t)(addend(thread, left) + addend(thread, right));
+    if (in->size == 4)
+        return sum;
+    return (sum & 0xffff) | ((word(thread, left) >> 16) + (word(thread, right) >> 16)) << 16;
+}
+
+OPERATION(add_two) {
+    set_word(t, &o[0], sum_of_two(t, in));
 }
 
 OPERATION(extreme_of_two) {
@@ -90,8 +112,7 @@ OPERATION(extreme_of_three) {
 }
 
 OPERATION(extreme_of_sum) {
-    uint64_t sum = addend(t, &o[1]) + addend(t, &o[2]);
-    set_word(t, &o[0], extreme(in, sum, word(t, &o[3]), truth(t, &o[4])));
+    set_word(t, &o[0], extreme(in, sum_of_two(t, in), word(t, &o[3]), truth(t, &o[4])));
 }
 
 // With .EX these are high words, and where they are equal the low words' result decides.
@@ -210,6 +231,7 @@ const Form integer_forms[] = {
     {"MOV", "", "De", move},
     {"SEL", "", "Dvvp", choose},
     {"VIADD", "", "Dnn", add_two},
+    {"VIADD.16x2", "", "Dvv", add_two},
     {"IADD3", "", "Dqqnnn__", add_three},
     {"IADD3.X", "", "Dqqnnnpp", add_three},
     {"IMAD", "U32 MOV SHL IADD", "Dvvn_", multiply_add},
@@ -226,9 +248,10 @@ const Form integer_forms[] = {
     {"LEA.HI.X.SX32", "", "Dqnn_vp", shift_add},
     {"IABS", "", "Dv", absolute},
     {"VABSDIFF", "U32", "Dvvv", add_difference},
-    {"VIMNMX", "U32", "Dvvp", extreme_of_two},
-    {"VIMNMX3", "U32", "Dvvvp", extreme_of_three},
-    {"VIADDMNMX", "U32", "Dnnvp", extreme_of_sum},
+    {"VIMNMX", "U32 U16x2 S16x2 RELU", "Dvvp", extreme_of_two},
+    {"VIMNMX3", "U32 U16x2 S16x2 RELU", "Dvvvp", extreme_of_three},
+    {"VIADDMNMX", "U32 RELU", "Dnnvp", extreme_of_sum},
+    {"VIADDMNMX", "U16x2 S16x2 RELU", "Dvvvp", extreme_of_sum},
     {"ISETP", COMPARISONS, "QQvvp", compare},
     {"ISETP.EX", COMPARISONS, "QQvvpp", compare},
     {"LOP3.LUT", "", "qDvvvvp", logic},

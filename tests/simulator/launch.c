@@ -1,7 +1,6 @@
 // Runs a kernel: its blocks one after another, and the warps of a block in turns.
 //
-// The threads of a warp that are ready at the same address run together, until an instruction
-// parts them, makes them wait, or their turn is over. They meet again in three ways:
+// The threads of a warp run together until a branch parts them. They meet again in three ways:
 // - At BSYNC they wait for those that were with them at BSSY. That is a wish, not a promise: when
 //   the others yield or cannot go on, the waiting ones leave without them.
 // - At WARPSYNC they wait for the lanes that it names.
@@ -119,7 +118,9 @@ static void take_turn(Warp *warp) {
     unsigned leader = (unsigned)__builtin_ctz(later ? later : warp->ready);
     const Thread *first = &warp->threads[leader];
     uint64_t pc = first->pc;
-    Lanes active = warp->active = lanes_at(warp, warp->ready, pc);
+    Lanes active = warp->active = lanes_at(warp, warp->ready & first->party, pc);
+    each_lane (lane, active)
+        warp->threads[lane].party = active;
     uint64_t width = (uint64_t)__builtin_popcount(active);
     warp->next_lane = (leader + 1) % WARP_SIZE;
     for (unsigned jumps = 0; jumps < JUMPS_PER_TURN;) {
@@ -148,6 +149,8 @@ static void take_turn(Warp *warp) {
 }
 
 static void release(Warp *warp, Lanes lanes) {
+    each_lane (lane, lanes)
+        warp->threads[lane].party = lanes;
     warp->ready |= lanes;
     warp->rejoining &= ~lanes;
     warp->synchronising &= ~lanes;
@@ -305,6 +308,7 @@ static void start_block(Launch *launch, Block *block) {
         thread->launch = launch;
         thread->stack = stack_for(i, launch->stack_size);
         thread->index = i;
+        thread->party = ~0U;
         thread->lane = 1U << i % WARP_SIZE;
         warp->ready = warp->live |= thread->lane;
     }

@@ -35,6 +35,7 @@ struct Thread {
     uint8_t *stack;
     uint32_t index;
     Lanes lane;           // its own bit
+    Lanes party;          // it runs only with these, until it has met others
     Lanes awaited;        // while it waits for others of its warp
     uint64_t after_block; // where it goes on after a collective block
     bool barrier_vote;    // for a barrier that counts
