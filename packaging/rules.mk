@@ -27,7 +27,8 @@ install: all $(MANUAL_PAGES) $(PACKAGE_FILES)
 	install -D -m 644 -t "$(DESTINATION)/include/fatweld" include/fatweld/*.h
 	install -D -m 644 -t "$(DESTINATION)/lib/cmake/fatweld" packaging/fatweld-config.cmake
 	install -D -m 644 packaging/completion.bash "$(DESTINATION)/share/bash-completion/completions/fatweld"
-	install -D -m 644 -t "$(DESTINATION)/share/doc/fatweld" README.md
+	install -D -m 644 -t "$(DESTINATION)/share/doc/fatweld" README.md CHANGELOG.md
+	packaging/copy-licences "$(DESTINATION)/share/doc/fatweld/licences" "$$($(CC) -print-file-name=libiberty.a)"
 	install -D -m 644 -t "$(DESTINATION)/share/doc/fatweld/docs" docs/*.md
 	install -D -m 644 -t "$(DESTINATION)/share/doc/fatweld/examples" examples/*.c
 	install -D -m 644 -t "$(DESTINATION)/share/doc/fatweld/examples/heat" examples/heat/*

@@ -52,6 +52,16 @@ end
 END
 }
 
+@test "the manual's line links objects from stock flang, which then run right" {
+    needs flang device-runtime ptxas nvlink nvdisasm
+    sed '/^program/,$d' "$CASES/objects/parallel_data.f90" >shapes.f90
+    sed -n '/^program/,$p' "$CASES/objects/parallel_data.f90" >main.f90
+    flang -O2 -fopenmp $GPU -c shapes.f90 main.f90
+    grep -B 1 -e --print-device-lib-dir "$ROOT/docs/linking.md" | grep -A 1 '^flang ' >link.sh
+    silently bash -e link.sh
+    same "$(on_simulator ./a.out)" "$(right_answer parallel_data)"
+}
+
 @test "the runtime's calls to outlined bodies keep no type private, inlined or not" {
     needs flang clang device-runtime ptxas nvlink nvdisasm
     write_nested 'which(x)'

@@ -10,6 +10,9 @@ setup_file() {
     flang -O2 -fopenmp "$CPU" -c "$CASES/type_is.f90"
     export OBJECT=$PWD/type_is.o PREFIX="$PWD/moved 移動/prefix"
     git clone -q "file://$ROOT" clone
+    LLVM_SOURCE=$(cd "$ROOT" && realpath -qe "${LLVM_SOURCE-.tools/llvm-source}") || true
+    export LLVM_SOURCE
+    reuse_slow_objects clone/build
     make_plainly -C clone install DESTDIR="$PWD/staged" PREFIX=/opt/fatweld
     mkdir "moved 移動"
     mv staged/opt/fatweld "$PREFIX"
@@ -24,6 +27,15 @@ setup() {
 # Without this run's settings, and unoptimised to save time.
 make_plainly() {
     env -u MAKEFLAGS -u BUILD -u SANITIZE -u PREFIX make -s -j2 CFLAGS=-O0 "$@"
+}
+
+# LLVM's Fortran runtime takes minutes to compile for the GPU. Its OpenMP runtime is built anew.
+reuse_slow_objects() {
+    [[ -d $BUILD/obj/nvptx64 ]] || return 0
+    mkdir -p "$1/obj"
+    cp -r "$BUILD/obj/nvptx64" "$1/obj"
+    rm -r "$1/obj/nvptx64/openmp"
+    find "$1" -exec touch -r "$1/obj" {} +
 }
 
 # usage: does_the_main_job PREFIX
@@ -41,20 +53,45 @@ does_the_main_job() {
     does_the_main_job "$PREFIX"
 }
 
-@test "the source package builds, installs and works" {
-    make_plainly -C "$ROOT" dist BUILD="$PWD"
-    tar -xf fatweld-*.tar.gz
-    make_plainly -C fatweld-*/ install PREFIX="$PWD/prefix"
-    rm -r fatweld-*/
-    does_the_main_job "$PWD/prefix"
+@test "the device runtime is installed with its licence, and is the same wherever its source lies" {
+    needs device-runtime
+    cmp {"$BUILD","$PREFIX"}/lib/fatweld/nvptx64/openmp.bc
+    same "$("$PREFIX/bin/fatweld" --print-device-lib-dir)" "$PREFIX/lib/fatweld/nvptx64"
+    grep -q 'LLVM Exceptions' "$PREFIX/share/doc/fatweld/licences/llvm-openmp.txt"
 }
 
-@test "the Debian package names what it needs, and works" {
-    needs dpkg-deb dpkg-shlibdeps
+@test "the source package builds, installs and works, and with no source of LLVM says what is left out" {
+    make_plainly -C "$ROOT" dist BUILD="$PWD"
+    tar -xf fatweld-*.tar.gz
+    unset LLVM_SOURCE
+    run -0 make_plainly -C fatweld-*/ install PREFIX="$PWD/prefix"
+    contains "$output" "its device runtimes were not built"
+    run -2 make_plainly -C fatweld-*/ LLVM_SOURCE="$PWD"
+    contains "$output" "LLVM_SOURCE must be the top folder of LLVM 22's source"
+    rm -r fatweld-*/
+    does_the_main_job "$PWD/prefix"
+    refuses 1 "make build-deps" fatweld --print-device-lib-dir
+}
+
+@test "the Debian package installs, works, and is removed whole" {
+    needs dpkg dpkg-shlibdeps apt-get
     make_plainly -C "$BATS_FILE_TMPDIR/clone" deb
-    dpkg-deb -x "$BATS_FILE_TMPDIR"/clone/build/fatweld_*.deb root
-    contains "$(dpkg-deb -f "$BATS_FILE_TMPDIR"/clone/build/fatweld_*.deb Depends)" libllvm22
+    cp "$BATS_FILE_TMPDIR"/clone/build/fatweld_*.deb fatweld.deb
+    contains "$(dpkg-deb -f fatweld.deb Depends)" libllvm22
+    contains "$(apt-get install --simulate --reinstall ./fatweld.deb)" "Inst fatweld"
+    # Into a root of its own, where nothing else is installed.
+    mkdir -p root/var/lib/dpkg
+    local dpkg=(env PATH="$PATH:/usr/sbin:/sbin" dpkg --root="$PWD/root" --log=/dev/null "--force-depends,not-root")
+    "${dpkg[@]}" --install fatweld.deb
+    silently "${dpkg[@]}" --verify fatweld
+    grep -q 'GNU General Public' root/usr/share/doc/fatweld/licences/libiberty-dev.txt
     does_the_main_job "$PWD/root/usr"
+    "${dpkg[@]}" --purge fatweld
+    same "$(ls root)" var
+}
+
+@test "the version is that of the changelog's first entry" {
+    same "$("$PREFIX/bin/fatweld" --version)" "fatweld $(sed -n 's/^## //p' "$PREFIX/share/doc/fatweld/CHANGELOG.md" | sed -n 1p)"
 }
 
 @test "the wheel installs with pip, needs nothing else, and packages a wheel that then imports" {
@@ -67,6 +104,10 @@ does_the_main_job() {
     pip=(python3 -m pip --python environment/bin/python install -q --no-index --disable-pip-version-check)
     "${pip[@]}" "$BATS_FILE_TMPDIR"/clone/build/fatweld-*-manylinux*.whl
     program=$(echo environment/lib/python*/site-packages/fatweld/bin/fatweld)
+    for library in "${program%/*}"/../../fatweld.libs/*; do
+        grep -qi copyright environment/lib/python*/site-packages/fatweld-*.dist-info/licenses/"$(
+            basename "${library,,}" | cut -d- -f1 | sed s/libcrypto/libssl/)"*
+    done
     same "$(ldd "$program" | grep '=>' | grep -v site-packages | exits_0_or_1 grep -vE 'lib[cmz]\.so')" ""
 
     nvcc -shared -Xcompiler -fPIC -gencode=arch=compute_80,code=sm_{80,86} "$ROOT/tests/gpu/plain.cu" -o solver.so
