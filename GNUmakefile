@@ -22,7 +22,7 @@ LIBS := -Wl,--as-needed -lelf -lzstd -llz4 -lz -lxxhash -lZydis -ljansson -lzip 
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 LIBRARY_OBJECTS := $(call objects,$(addprefix src/tool/,base format elf container container/formats tree \
-                                                 typeinfo device weld compile link \
+                                                 typeinfo device weld devlink compile link \
                                                  retrofit package check inspect api))
 CLI_OBJECTS := $(call objects,src/tool/cli)
 LINKER_OBJECTS := $(call objects,src/tool/cli/ld) \

@@ -35,6 +35,11 @@ bool fatweld_rt_copy_to(void *to, const void *from, size_t size, int device) {
                                                    TABLE_FUNCTION(omp_get_initial_device)()) == 0;
 }
 
+bool fatweld_rt_copy_from(void *to, const void *from, size_t size, int device) {
+    return TABLE_FUNCTION(omp_target_memcpy)(to, from, size, 0, 0,
+                                             TABLE_FUNCTION(omp_get_initial_device)(), device) == 0;
+}
+
 static bool fill_slots(int device) {
     table_each (cell, fatweld_rt_table.openmp_slots)
         if (*cell && !fatweld_rt_copy_to(fatweld_rt_on_device(cell, device), (const void *)cell,

@@ -15,6 +15,7 @@ void *fatweld_rt_on_device(const TableCell *cell, int device);
 void *fatweld_rt_allocate_on(int device, size_t size);
 // False if the destination is null.
 bool fatweld_rt_copy_to(void *to, const void *from, size_t size, int device);
+bool fatweld_rt_copy_from(void *to, const void *from, size_t size, int device);
 
 bool fatweld_rt_fill_procedures(int device);
 

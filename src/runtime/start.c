@@ -52,7 +52,8 @@ static bool is_turned_off(const char *variable) {
 void fatweld_rt_register(void) {
     when = when_to_activate();
     fatweld_rt_await_launch();
-    fatweld_rt_mends_maps = !is_turned_off("FATWELD_WHOLE_OBJECTS");
+    fatweld_rt_mends_maps =
+        (fatweld_rt_table.flags & TABLE_MENDS_MAPS) && !is_turned_off("FATWELD_WHOLE_OBJECTS");
     if (!is_turned_off("FATWELD_BIND"))
         table_each (image, fatweld_rt_table.images)
             fatweld_rt_patch(image);

@@ -86,6 +86,8 @@ static int spawn(const char *program, const Command *command, int relay_pipe, pi
         posix_spawn_file_actions_adddup2(&actions, relay_pipe, RELAY_FD);
         sigaddset(&restored, SIGTERM); // a cancel must reach it, even if our host ignores SIGTERM
     }
+    if (command->stdin_path)
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, command->stdin_path, O_RDONLY, 0);
     redirect(&actions, STDOUT_FILENO, command->stdout_path);
     redirect(&actions, STDERR_FILENO, command->stderr_path);
 

@@ -6,6 +6,7 @@
 
 typedef struct {
     Strings args;            // the first is the program, looked up on PATH if it has no slash
+    const char *stdin_path;  // null: inherited
     const char *stdout_path; // null: inherited
     const char *stderr_path; // null: inherited; may equal stdout_path
     const char *setting;     // NAME=VALUE, to add to its environment; or null

@@ -8,17 +8,16 @@
 static const char help[] =
     "usage: fatweld compile [OPTION...] COMPILER ARG...\n"
     "\n"
-    "Runs flang, and rewrites its OpenMP device code so that type-bound calls work on objects\n"
-    "from either side. Link the result with -fuse-ld=fatweld. Any other command passes through.\n"
+    "Runs flang, and keeps every procedure as bitcode for fatweld's device link. Link the result\n"
+    "with fatweld-flang or -fuse-ld=fatweld. Any other command passes through.\n"
     "The options are those of fatweld device, and may also be in FATWELD_FLAGS.\n"
     "\n"
     "example: fatweld compile flang -fopenmp --offload-arch=sm_90 -c shapes.f90\n"
     "         cmake '-DCMAKE_Fortran_COMPILER_LAUNCHER=fatweld;compile' ...\n";
 
-static int launch(const Strings *command, const DeviceOptions *options, Diag *diag) {
+static int launch(const CompileRequest *request, Diag *diag) {
     int status;
-    return compile_run(command, options, &status, diag) ? status
-                                                        : print_error(diag, FATWELD_REFUSED);
+    return compile_run(request, &status, diag) ? status : print_error(diag, FATWELD_REFUSED);
 }
 
 // -B is the one way to choose the linker that a command which does not link takes in silence.
@@ -41,7 +40,7 @@ int flang_command(Arena *arena, const Strings *args, Diag *diag) {
     strings_add(arena, &command, flang,
                 arena_printf(arena, "-B%s", process_own_file(arena, LINKER_FOLDER)));
     strings_add_array(arena, &command, args->items, args->count);
-    return launch(&command, &options, diag);
+    return launch(&(CompileRequest){command, options, .must_weld = true}, diag);
 }
 
 int compile_command(Arena *arena, const Strings *args, Diag *diag) {
@@ -60,5 +59,5 @@ int compile_command(Arena *arena, const Strings *args, Diag *diag) {
         return print_error(diag, FATWELD_WRONG_USAGE);
     }
     Strings command = {.items = args->items + next, .count = args->count - next};
-    return launch(&command, &options, diag);
+    return launch(&(CompileRequest){command, .options = options}, diag);
 }

@@ -1,97 +1,137 @@
-// flang throws its device bitcode away, and its device link cannot be handed bitcode later. So we
-// ask the driver for its steps and run them ourselves, changing one: where the front end would
-// generate device code, it writes bitcode, and the device stage makes the file that the next step
-// expects. On the way, a unit with type-bound calls gets whole binding tables (front_end.h).
+// The launcher asks flang's driver for its steps and runs them itself, with three changes:
+//
+// - The front ends stop at HLFIR, to be edited (front_end.h).
+// - The device's side ends at bitcode. The steps that would make machine code of it are skipped,
+// and
+//   the bitcode goes into the host's object, for the device link (packager.h).
+// - The link goes straight to ld.fatweld (link_step.h).
+//
 // Module files, diagnostics and everything else are the compiler's own.
 #include "compile/compile.h"
 
 #include "base/file.h"
-#include "base/process.h"
 #include "base/replacement.h"
 #include "base/words.h"
 #include "compile/front_end.h"
 #include "compile/jobs.h"
+#include "compile/link_step.h"
 #include "compile/packager.h"
 #include "compile/step.h"
 #include "device/stage.h"
 
-#include <string.h>
-
 typedef struct {
     Arena *arena;
     Scratch *scratch;
-    const DeviceOptions *options;
+    const CompileRequest *request;
     Diag *diag;
-    Map front_ends; // by the path of each file of bitcode that they have made, or will
+    bool is_device_only; // the user wants the device's code itself, and no host object
+
+    // Each by the path of a step's output.
+    Map front_ends; // of the host's bitcode
+    Map codes;      // a KeptCode, for each file of device code that is never written
+    Map holders;    // files that hold kept code: to a bool, whether that has entries
 } Launch;
 
 static bool is_device_front_end(const Strings *step) {
-    return step_is_for_device(step) && step_machine(step) && step_reads_source(step) &&
-           *step_host_bitcode(step) && step_makes_code(step);
+    return step_is_for_device(step) && step_reads_source(step) && *step_host_bitcode(step) &&
+           step_makes_code(step);
 }
 
-static bool generates_device_code(const Strings *step) {
-    return step_is_for_device(step) && step_machine(step) &&
-           (strings_contain(step, "-S") || strings_contain(step, "-emit-obj"));
+// What is known of the first of the step's inputs that the map has.
+static void *find_input(const Strings *step, const Map *map) {
+    vec_each (arg, step) {
+        const char *embedded = text_after(*arg, "-fembed-offload-object=");
+        void *found = map_get(map, embedded ? embedded : *arg);
+        if (found)
+            return found;
+    }
+    return NULL;
 }
 
-// A device's front end names the host's bitcode. With -save-temps, its back end is a step of its
-// own.
-static FrontEnd *front_end_for(const Launch *launch, const Strings *device_step) {
-    FrontEnd *front_end = map_get(&launch->front_ends, step_host_bitcode(device_step));
-    return front_end ? front_end : map_get(&launch->front_ends, step_input(device_step));
-}
-
-// Runs the step with bitcode as its output, and makes the step's own output from that.
-static bool generate_device_code(Launch *launch, const Strings *step, const char *source,
-                                 int *status) {
-    Arena *arena = launch->arena;
-    const FrontEnd *front_end = front_end_for(launch, step);
-    const char *bitcode = scratch_path(launch->scratch, "device.bc");
-    Command command = {.args = step_with_output(arena, step, "-emit-llvm-bc", bitcode)};
-    if (!process_run(&command, status, launch->diag) || *status != 0)
-        return *status != 0;
-
-    DeviceUnit unit = {.name = source};
+// One unit's code by itself, with slots and translated calls, as it would link beside stock code.
+static bool write_device_code(Launch *launch, const Strings *step, const KeptCode *code) {
+    DeviceUnit unit = {code->facts.source, code->bitcode,
+                       .facts = facts_write(launch->arena, &code->facts)};
     DeviceJob job = {.units = {.items = &unit, .count = 1},
-                     .options = launch->options,
+                     .options = &launch->request->options,
                      .scope = STAGE_OPENMP_UNIT,
-                     .emit = strings_contain(step, "-S") ? EMIT_PTX : EMIT_OBJECT,
+                     .emit = strings_contain(step, "-S")              ? EMIT_PTX
+                             : strings_contain(step, "-emit-llvm")    ? EMIT_LL
+                             : strings_contain(step, "-emit-llvm-bc") ? EMIT_BC
+                                                                      : EMIT_OBJECT,
                      .output_name = "",
                      .is_unoptimised = !step_is_optimised(step)};
-    if (front_end) {
-        job.bindings = front_end->host.bindings;
-        job.pointed_at = front_end->host.pointed_at;
-        job.replaced_source = front_end->replaced_source;
-        job.call_marks = front_end->call_marks;
-    }
     if (!arch_parse(step_value(step, "-target-cpu"), &job.arch))
         job.arch = (Arch){0};
-    const char *library = arena_printf(arena, "lib/fatweld/%s/device.bc", step_machine(step));
+    const char *path = process_own_file(
+        launch->arena, arena_printf(launch->arena, "lib/fatweld/%s/device.bc", step_machine(step)));
+    DeviceUnit library = {.name = "the device library"};
+    job.libraries = (DeviceUnits){.items = &library, .count = 1};
+    job.llvm_options = code->facts.llvm_options;
     DeviceResult result;
     return device_worker_is_installed(launch->diag) &&
-           file_read(arena, bitcode, &unit.code, launch->diag) &&
-           file_read(arena, process_own_file(arena, library), &job.library, launch->diag) &&
-           device_stage_run(arena, launch->scratch, &job, &result, launch->diag) &&
-           replace_file(step_value(step, "-o"), result.code, launch->diag);
+           file_read(launch->arena, path, &library.code, launch->diag) &&
+           device_stage_run(launch->arena, launch->scratch, &job, &result, launch->diag) &&
+           replace_file(step_output(step), result.code, launch->diag);
 }
 
-static bool run_step(Launch *launch, Strings step, int *status) {
-    const char *source = step_input(&step);
-    FrontEnd *front_end = map_get(&launch->front_ends, step_value(&step, "-o"));
-    if (front_end && step_reads_source(&step) && !step_is_for_device(&step))
-        return front_end_run_host(front_end, &step, status);
-    front_end = is_device_front_end(&step) ? front_end_for(launch, &step) : NULL;
-    if (front_end && (!front_end_prepare_device(front_end, &step, status) || *status != 0))
+static bool run_device_front_end(Launch *launch, const Strings *step, int *status) {
+    FrontEnd *front_end = map_get(&launch->front_ends, step_host_bitcode(step));
+    KeptCode *code = arena_new(launch->arena, KeptCode);
+    if (!front_end_run_device(front_end, step, launch->is_device_only ? KEEP_DECLARED : KEEP_ALL,
+                              &code->bitcode, &code->facts, status) ||
+        *status != 0)
         return *status != 0;
-    if (front_end)
-        map_put(launch->arena, &launch->front_ends, step_value(&step, "-o"), front_end);
-    if (generates_device_code(&step))
-        return generate_device_code(launch, &step, source, status);
-    bool is_done;
+    if (launch->is_device_only)
+        return write_device_code(launch, step, code);
+    code->facts.own_options = launch->request->options.as_given;
+    map_put(launch->arena, &launch->codes, step_output(step), code);
+    // With -save-temps, this is where the user looks for it.
+    return !strings_contain(step, "-emit-llvm-bc") ||
+           replace_file(step_output(step), code->bitcode, launch->diag);
+}
+
+static bool run_packager(Launch *launch, const Strings *step) {
+    bool *has_entries = arena_new(launch->arena, bool);
+    map_put(launch->arena, &launch->holders, step_output(step), has_entries);
+    return packager_run(launch->arena, step, &launch->codes, has_entries, launch->diag);
+}
+
+static bool run_host_step(Launch *launch, const Strings *step, int *status) {
+    const bool *has_entries = find_input(step, &launch->holders);
+    if (!process_run(&(Command){.args = *step}, status, launch->diag))
+        return false;
+    if (*status != 0 || !has_entries)
+        return true;
+    map_put(launch->arena, &launch->holders, step_output(step), has_entries);
+    return packager_finish_object(step_output(step), *has_entries, launch->diag);
+}
+
+static bool packages_kept_code(const Launch *launch, const Strings *step) {
+    const char *image = step_joined_value(step, "--image=file=");
+    const char *end = strstr(image, ",triple=");
+    return end &&
+           map_get(&launch->codes, arena_strndup(launch->arena, image, (size_t)(end - image)));
+}
+
+static bool run_step(Launch *launch, const Strings *step, int *status) {
     *status = 0;
-    return packager_stand_in(launch->arena, &step, &is_done, launch->diag) &&
-           (is_done || process_run(&(Command){.args = step}, status, launch->diag));
+    FrontEnd *front_end = map_get(&launch->front_ends, step_output(step));
+    if (front_end)
+        return front_end_run_host(front_end, step, status);
+    if (is_device_front_end(step) && map_get(&launch->front_ends, step_host_bitcode(step)))
+        return run_device_front_end(launch, step, status);
+    if (packages_kept_code(launch, step))
+        return run_packager(launch, step);
+    if (link_step_is(step)) {
+        Command link = link_step_command(launch->arena, step, launch->request->must_weld);
+        return process_run(&link, status, launch->diag);
+    }
+    const KeptCode *code = find_input(step, &launch->codes);
+    if (!code)
+        return run_host_step(launch, step, status);
+    map_put(launch->arena, &launch->codes, step_output(step), code);
+    return true;
 }
 
 static bool needs_any(const Strings *step, const Strings *files) {
@@ -109,56 +149,84 @@ static bool run_steps(Launch *launch, const DriverJobs *jobs, int *status) {
     Strings missing = {0};
     vec_each (step, &jobs->commands) {
         int step_status = *status;
-        if (!needs_any(step, &missing) && !run_step(launch, *step, &step_status))
+        if (!needs_any(step, &missing) && !run_step(launch, step, &step_status))
             return false;
         if (step_status != 0)
-            strings_add(launch->arena, &missing, step_value(step, "-o"),
-                        step_value(step, "--output-file"));
+            vec_push(launch->arena, &missing, step_output(step));
         *status = *status ? *status : step_status;
     }
     return true;
 }
 
-// Saves asking the driver in a build without OpenMP.
-static bool may_offload(Arena *arena, const Strings *command, Diag *diag) {
-    Strings words;
-    if (!words_expand(arena, command, &words, diag))
-        return false; // the compiler will say why
-    bool has_openmp = false;
-    vec_each (word, &words)
-        has_openmp |= text_starts_with(*word, "-fopenmp") || text_starts_with(*word, "--config");
-    return has_openmp && !strings_contain(&words, "-###");
+static bool is_made_from_source(const DriverJobs *jobs, const char *path) {
+    vec_each (step, &jobs->commands)
+        if (text_equal(step_output(step), path))
+            return step_reads_source(step);
+    return false;
 }
 
-// Sets is_done unless the command has no device code for us.
-static bool run_if_offloading(const Strings *command, const DeviceOptions *options, bool *is_done,
-                              int *status, Diag *diag) {
-    SCOPED_ARENA(arena);
-    if (!may_offload(&arena, command, diag))
-        return true;
-    Launch launch = {&arena, scratch_create(&arena, diag), options, .diag = diag};
-    DriverJobs jobs;
-    if (!launch.scratch || !driver_jobs_list(&arena, launch.scratch, command, &jobs, diag))
-        return false;
-    vec_each (step, &jobs.commands) {
-        *is_done |= is_device_front_end(step) || generates_device_code(step);
-        if (is_device_front_end(step) && options->share != SHARE_NONE) {
-            FrontEnd *front_end = arena_new(&arena, FrontEnd);
-            *front_end = (FrontEnd){&arena, launch.scratch, .diag = diag};
-            map_put(&arena, &launch.front_ends, step_host_bitcode(step), front_end);
-        }
-        if (step_is_for_device(step) && !step_machine(step))
+static bool knows_every_target(const DriverJobs *jobs, Diag *diag) {
+    vec_each (step, &jobs->commands)
+        if (step_is_for_device(step) && !step_machine(step)) {
             warn(diag,
                  "%s: its code for %s is left as it is; fatweld rewrites only NVPTX, x86-64 and "
                  "AArch64",
                  step_input(step), step_value(step, "-triple"));
+            return false;
+        }
+    return true;
+}
+
+// Returns whether any step is to change.
+static bool plan_steps(Launch *launch, const DriverJobs *jobs) {
+    bool keeps_code =
+        launch->request->options.share != SHARE_NONE && knows_every_target(jobs, launch->diag);
+    bool links = false;
+    launch->is_device_only = true;
+    vec_each (step, &jobs->commands) {
+        links |= link_step_is(step);
+        launch->is_device_only &= !packager_is_step(step);
+        if (!keeps_code || !is_device_front_end(step) ||
+            !is_made_from_source(jobs, step_host_bitcode(step)))
+            continue;
+        FrontEnd *front_end = arena_new(launch->arena, FrontEnd);
+        *front_end = (FrontEnd){launch->arena, launch->scratch, .diag = launch->diag};
+        map_put(launch->arena, &launch->front_ends, step_host_bitcode(step), front_end);
     }
+    return links || launch->front_ends.count;
+}
+
+// Saves asking the driver in a build without OpenMP. It also takes options from a variable and from
+// configuration files.
+static bool may_matter(Arena *arena, const Strings *command, Diag *diag) {
+    static const char *const options[] = {"-fopenmp", "--config", "-fuse-ld=/", "--ld-path="};
+    Strings words;
+    if (!words_expand(arena, command, &words, diag) || strings_contain(&words, "-###"))
+        return false; // the compiler will say why it cannot read a response file
+    vec_each (word, &words)
+        for (size_t i = 0; i < COUNT_OF(options); i++)
+            if (text_starts_with(*word, options[i]))
+                return true;
+    return getenv("FCC_OVERRIDE_OPTIONS") != NULL;
+}
+
+static bool run_if_it_matters(const CompileRequest *request, bool *is_done, int *status,
+                              Diag *diag) {
+    SCOPED_ARENA(arena);
+    if (!may_matter(&arena, &request->command, diag))
+        return true;
+    Launch launch = {&arena, scratch_create(&arena, diag), request, .diag = diag};
+    DriverJobs jobs;
+    if (!launch.scratch ||
+        !driver_jobs_list(&arena, launch.scratch, &request->command, &jobs, diag))
+        return false;
+    *is_done = plan_steps(&launch, &jobs);
     return !*is_done || run_steps(&launch, &jobs, status);
 }
 
-bool compile_run(const Strings *command, const DeviceOptions *options, int *status, Diag *diag) {
+bool compile_run(const CompileRequest *request, int *status, Diag *diag) {
     bool is_done = false;
     *status = 0;
-    return run_if_offloading(command, options, &is_done, status, diag) &&
-           (is_done || process_exec(command, diag));
+    return run_if_it_matters(request, &is_done, status, diag) &&
+           (is_done || process_exec(&request->command, diag));
 }

@@ -1,8 +1,14 @@
-// `fatweld compile`: runs a compiler, with the device stage in place of its device back end.
+// `fatweld compile` and `fatweld-flang`: runs a compiler, and keeps its device code as bitcode.
 #pragma once
 
 #include "device/options.h"
 
-// Sets the compiler's exit status. A command with no device code for fatweld does not return:
-// the compiler takes over the process.
-bool compile_run(const Strings *command, const DeviceOptions *options, int *status, Diag *diag);
+typedef struct {
+    Strings command;
+    DeviceOptions options;
+    bool must_weld; // a link goes through fatweld, whichever linker the command names
+} CompileRequest;
+
+// Sets the compiler's exit status. A command with nothing for fatweld to do does not return: the
+// compiler takes over the process.
+bool compile_run(const CompileRequest *request, int *status, Diag *diag);

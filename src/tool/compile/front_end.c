@@ -1,112 +1,200 @@
-// The host's front end runs first, and its HLFIR gives the whole binding tables. If device code may
-// make a type-bound call, the device's front end is then stopped at HLFIR too. Its tables are
-// repaired, and its step is changed to go on from the repaired text.
+// The host's front end runs as far as HLFIR. For most units that is all that a device needs too.
+// A unit with kernels is lowered differently for a device, so there the device's front end runs as
+// well. Both sides are then repaired (repairs.h), and flang goes on from the edited text.
 #include "compile/front_end.h"
 
 #include "base/file.h"
 #include "base/process.h"
-#include "compile/binding_tables.h"
+#include "base/replacement.h"
+#include "compile/repairs.h"
 #include "compile/step.h"
-#include "compile/type_aliases.h"
+#include "device/stage.h"
 
-#include <string.h>
+#define DEBUG_OPTION "-debug-info-kind="
 
-static bool is_not_understood(const FrontEnd *front_end, const char *source) {
+enum {
+    MOST_PASSES = 32, // that flang runs on HLFIR before it filters
+};
+
+static bool is_not_understood(const FrontEnd *front_end) {
     return fail(front_end->diag,
-                "%s: fatweld cannot follow this flang's HLFIR (%s), and a type-bound call on the "
-                "device could reach the wrong procedure; use flang 22, or pass --share-types=none "
-                "to get the compiler's own code",
-                source, front_end->diag->error);
+                "%s: fatweld cannot follow this flang's HLFIR (%s), so its device code could be "
+                "wrong; use flang %d, or pass --share-types=none to get the compiler's own code",
+                front_end->facts.source, front_end->diag->error, WORKER_LLVM_MAJOR);
 }
 
-static bool read_hlfir(const FrontEnd *front_end, const char *path, const char *source,
-                       Hlfir *hlfir) {
-    Bytes text;
-    return (file_read(front_end->arena, path, &text, front_end->diag) &&
-            hlfir_read(front_end->arena, text, hlfir, front_end->diag)) ||
-           is_not_understood(front_end, source);
+static bool relay_messages(const FrontEnd *front_end, const Command *command) {
+    Bytes messages;
+    if (!file_read(front_end->arena, command->stderr_path, &messages, front_end->diag))
+        return false;
+    if (messages.size)
+        diag_report(front_end->diag, DIAG_RELAYED, "%s",
+                    bytes_to_string(front_end->arena, messages));
+    return true;
 }
 
-// Where -save-temps=obj puts the HLFIR: beside the output, and named after the source.
-static const char *saved_hlfir_path(Arena *arena, const Strings *step) {
-    const char *output = step_value(step, "-o"), *source = path_base_name(step_input(step));
-    const char *extension = strrchr(source, '.');
-    return arena_printf(arena, "%.*s%.*s-fir.mlir", (int)(path_base_name(output) - output), output,
-                        (int)(extension ? (size_t)(extension - source) : strlen(source)), source);
-}
-
-static Command hlfir_command(Arena *arena, const Strings *step, const char *path) {
-    Command command = {.args = step_with_output(arena, step, "-emit-hlfir", path)};
-    strings_add(arena, &command.args, HLFIR_PRINT_OPTIONS);
+// Its messages are held back, as another run will give them again.
+static Command hlfir_command(const FrontEnd *front_end, const Strings *step, const char *path) {
+    Strings args = step_without(front_end->arena, step, "-save-temps", 0);
+    Command command = {.args = step_with_output(front_end->arena, &args, "-emit-hlfir", path),
+                       .stderr_path = scratch_path(front_end->scratch, "messages")};
+    strings_add(front_end->arena, &command.args, MLIR_PRINT_OPTIONS);
     return command;
 }
 
-// A guess from the source text. It only chooses the quicker of two ways to get the same HLFIR, so
-// it may be wrong.
-static bool seems_to_have_types(const char *source) {
+// The text comes on standard input, since flang would record a temporary's name in the output.
+static bool command_for_unit(const FrontEnd *front_end, const Strings *step, const Mlir *unit,
+                             Command *command) {
+    Strings args = step_without(front_end->arena, step, "-save-temps", 0);
+    *command = (Command){.args = step_with_input(front_end->arena, &args, "mlir", "-"),
+                         .stdin_path = scratch_path(front_end->scratch, "unit.mlir")};
     SCOPED_ARENA(arena);
-    Bytes text;
-    return file_is_regular(source) && file_read(&arena, source, &text, &(Diag){.arena = &arena}) &&
-           (bytes_contain(text, "%") || bytes_contain(text, "class") ||
-            bytes_contain(text, "CLASS"));
+    return file_write(command->stdin_path, mlir_write(&arena, unit), front_end->diag);
 }
 
-// There are two ways to get the host's HLFIR. -save-temps costs next to nothing in a unit with no
-// types. With types it takes nearly as long as a second run of the front end, so there a second run
-// is made, on another core.
+static bool name_source_in_debug_info(const FrontEnd *front_end, const char *bitcode) {
+    DeviceUnit unit = {.name = front_end->facts.source};
+    DeviceJob job = {.units = {.items = &unit, .count = 1},
+                     .options = arena_new(front_end->arena, DeviceOptions),
+                     .scope = STAGE_NAME_SOURCE,
+                     .output_name = ""};
+    DeviceResult result;
+    return file_read(front_end->arena, bitcode, &unit.code, front_end->diag) &&
+           device_stage_run(front_end->arena, front_end->scratch, &job, &result, front_end->diag) &&
+           replace_file(bitcode, result.code, front_end->diag);
+}
+
 bool front_end_run_host(FrontEnd *front_end, const Strings *step, int *status) {
     Arena *arena = front_end->arena;
-    Command commands[2] = {0};
-    int statuses[2] = {0};
-    bool runs_twice = seems_to_have_types(step_input(step));
-    const char *path =
-        runs_twice ? scratch_path(front_end->scratch, "host.mlir") : saved_hlfir_path(arena, step);
-    strings_add_array(arena, &commands[0].args, step->items, step->count);
-    if (runs_twice) {
-        commands[1] = hlfir_command(arena, step, path);
-        commands[1].stderr_path = "/dev/null"; // the first run gives the same messages
-    } else {
-        strings_add(arena, &commands[0].args, "-save-temps=obj", HLFIR_PRINT_OPTIONS);
-    }
-    if (!process_run_all(commands, runs_twice ? 2 : 1, statuses, front_end->diag))
+    Diag *diag = front_end->diag;
+    front_end->host_step = *step;
+    front_end->facts.source = step_input(step);
+    const char *path = scratch_path(front_end->scratch, "host.mlir");
+    Command first = hlfir_command(front_end, step, path), second = {.args = *step};
+    if (!process_run(&first, status, diag))
         return false;
-    *status = statuses[0];
-    if (*status == 0 && statuses[1] != 0)
-        return fail(front_end->diag,
-                    "%s: flang -emit-hlfir ended with status %d, though the unit compiles",
-                    step_input(step), statuses[1]);
-    return *status != 0 || read_hlfir(front_end, path, step_input(step), &front_end->host);
+    if (*status != 0)
+        return relay_messages(front_end, &first);
+
+    Mlir edited;
+    Repair repair = {&edited, &front_end->host, .diag = diag};
+    if (!file_read(arena, path, &front_end->host_text, diag) ||
+        !mlir_read(arena, front_end->host_text, &front_end->host, diag) ||
+        !mlir_read_beside(&front_end->host, front_end->host_text, &edited, diag))
+        return is_not_understood(front_end);
+    device_unit_note_facts(&front_end->host, &front_end->facts);
+    if (!repairs_apply(&repair))
+        return repair.is_refused ? false : is_not_understood(front_end);
+    if (!repair.has_changed)
+        return process_run(&second, status, diag);
+    return relay_messages(front_end, &first) &&
+           command_for_unit(front_end, step, &edited, &second) &&
+           process_run(&second, status, diag) &&
+           (*status != 0 || !*step_joined_value(step, DEBUG_OPTION) ||
+            name_source_in_debug_info(front_end, step_output(step)));
 }
 
-// The device's copy of a procedure with a target region still has that procedure's host code.
-static bool may_dispatch_on_device(const Hlfir *host) {
-    return host->calls.count && (bytes_contain(host->text, "\"omp.target\"") ||
-                                 bytes_contain(host->text, "omp.declare_target"));
+static Strings step_for_hosts_machine(const FrontEnd *front_end, const Strings *device_step) {
+    static const char *const options[] = {"-triple", "-target-cpu", "-target-feature"};
+    Strings step = *device_step;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        step = step_without(front_end->arena, &step, options[i], 1);
+        Strings values = step_values(front_end->arena, &front_end->host_step, options[i]);
+        vec_each (value, &values)
+            strings_add(front_end->arena, &step, options[i], *value);
+    }
+    return step;
 }
 
-bool front_end_prepare_device(FrontEnd *front_end, Strings *step, int *status) {
+// flang has no option to stop before its filter of procedures, or to print the unit only there. It
+// prints it before every pass, so the type info of other units, most of the text, is left out.
+static bool run_device_front_end(FrontEnd *front_end, const Strings *device_step, int *status) {
     Arena *arena = front_end->arena;
-    front_end->call_marks = (Strings){0};
-    *status = 0;
-    if (!may_dispatch_on_device(&front_end->host))
-        return true;
-    const char *source = step_input(step);
-    const char *path = scratch_path(front_end->scratch, "device.mlir");
-    Command command = hlfir_command(arena, step, path);
+    Strings step = step_for_hosts_machine(front_end, device_step);
+    const char *folder = scratch_path(front_end->scratch, "passes");
+    Command command = hlfir_command(front_end, &step, "/dev/null");
+    strings_add(arena, &command.args, "-mmlir", "--skip-external-rtti-definition", "-mmlir",
+                "--mlir-print-ir-before-all", "-mmlir",
+                arena_printf(arena, "--mlir-print-ir-tree-dir=%s", folder));
     if (!process_run(&command, status, front_end->diag))
         return false;
     if (*status != 0)
-        return true; // flang has said why, and the caller passes its status on
+        return relay_messages(front_end, &command);
+    for (unsigned pass = 0; pass < MOST_PASSES; pass++) {
+        const char *path = arena_printf(
+            arena, "%s/builtin_module_no-symbol-name/%u_omp-function-filtering.mlir", folder, pass);
+        if (file_is_regular(path))
+            return file_read(arena, path, &front_end->device_text, front_end->diag);
+    }
+    diag_set_error(front_end->diag, "it has no pass omp-function-filtering");
+    return is_not_understood(front_end);
+}
 
-    Hlfir device;
-    Bytes repaired;
-    if (!read_hlfir(front_end, path, source, &device))
-        return false;
-    if (!binding_tables_repair(arena, &front_end->host, &device, &repaired, front_end->diag))
-        return is_not_understood(front_end, source);
-    front_end->call_marks = binding_tables_call_marks(arena, &front_end->host, &device);
-    path = scratch_path(front_end->scratch, "device.mlir");
-    front_end->replaced_source = source;
-    *step = step_with_input(arena, step, "mlir", path);
-    return file_write(path, type_aliases_introduce(arena, repaired), front_end->diag);
+static bool make_device_unit(FrontEnd *front_end, const DeviceTarget *target, Mlir *unit) {
+    Diag *diag = front_end->diag;
+    Mlir host;
+    if (!mlir_read_beside(&front_end->host, front_end->host_text, &host, diag))
+        return is_not_understood(front_end);
+    *unit = host;
+    if (front_end->facts.has_entries) {
+        if (!mlir_read_beside(&host, front_end->device_text, unit, diag))
+            return is_not_understood(front_end);
+        device_unit_complete(unit, &host);
+    }
+    Repair repair = {unit, &front_end->host, .is_for_device = true, .diag = diag};
+    if (repairs_apply(&repair) && device_unit_make(unit, target, diag))
+        return true;
+    return repair.is_refused ? false : is_not_understood(front_end);
+}
+
+// ptxas takes full debug information only for code that it does not optimise.
+static const char *debug_info_for(const Strings *step, const UnitFacts *facts) {
+    bool is_full = text_equal(step_joined_value(step, DEBUG_OPTION), "standalone") &&
+                   (facts->is_for_debugger || !step_is_for_gpu(step));
+    return is_full ? DEBUG_OPTION "standalone" : DEBUG_OPTION "line-tables-only";
+}
+
+// flang's own passes run at the user's level. LLVM's are left for the device link, which runs them
+// only on what kernels reach.
+static void add_device_options(Arena *arena, const Strings *step, const UnitFacts *facts,
+                               Strings *args) {
+    *args = step_without(arena, args, "-flto", 0);
+    strings_add(arena, args, debug_info_for(step, facts), "-mllvm", "-opt-bisect-limit=0", "-mllvm",
+                "-opt-bisect-verbose=false");
+    if (step_is_for_gpu(step)) // the pass knows no way to hand a GPU a complex value
+        strings_add(arena, args, "-mllvm", "-disable-target-rewrite");
+}
+
+bool front_end_run_device(FrontEnd *front_end, const Strings *step, Keep keep, Bytes *bitcode,
+                          UnitFacts *facts, int *status) {
+    Arena *arena = front_end->arena;
+    *facts = front_end->facts;
+    facts->wants_lines = *step_joined_value(step, DEBUG_OPTION) != 0;
+    facts->is_for_debugger =
+        text_equal(step_joined_value(step, DEBUG_OPTION), "standalone") && !step_is_optimised(step);
+    facts->llvm_options = step_values(arena, step, "-mllvm");
+    *status = 0;
+    if (facts->has_entries && !front_end->device_text.size &&
+        (!run_device_front_end(front_end, step, status) || *status != 0))
+        return *status != 0;
+
+    const char *path = scratch_path(front_end->scratch, "device.bc");
+    Strings lowering = step_with_output(arena, step, "-emit-llvm-bc", path);
+    DeviceTarget target = {step_value(step, "-triple"),
+                           facts->has_entries ? step_host_bitcode(step) : NULL, keep};
+    for (;; target.keep++) {
+        Mlir unit;
+        Command command;
+        if (!make_device_unit(front_end, &target, &unit) ||
+            !command_for_unit(front_end, &lowering, &unit, &command))
+            return false;
+        add_device_options(arena, step, facts, &command.args);
+        command.stderr_path = scratch_path(front_end->scratch, "messages");
+        if (!process_run(&command, status, front_end->diag))
+            return false;
+        if (*status == 0)
+            return file_read(arena, path, bitcode, front_end->diag);
+        if (target.keep == KEEP_DECLARED)
+            return relay_messages(front_end, &command);
+    }
 }

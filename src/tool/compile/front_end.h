@@ -1,23 +1,22 @@
-// Runs flang's front end for the host and for a device, so that the device's code gets whole
-// binding tables (binding_tables.h).
+// Runs flang on one source for the host and for each device, with a stop at HLFIR on the way.
 #pragma once
 
 #include "base/scratch.h"
-#include "compile/hlfir.h"
+#include "compile/device_unit.h"
 
-// What is known of the source in hand.
+// The caller sets the first three fields, and leaves the rest zero.
 typedef struct {
     Arena *arena;
     Scratch *scratch;
     Diag *diag;
-    Hlfir host;
-    Strings call_marks;
-    const char *replaced_source; // set if the device's step reads a temporary in its place
+    Strings host_step;
+    Bytes host_text, device_text; // the second only if the unit has entries, and once it is needed
+    Mlir host;                    // never edited
+    UnitFacts facts;
 } FrontEnd;
 
-// Runs the step that makes the host's bitcode, and reads the HLFIR that it had on the way.
+// Each sets flang's exit status, and fails only for a cause of fatweld's own.
 bool front_end_run_host(FrontEnd *front_end, const Strings *step, int *status);
-
-// If the unit has type-bound calls, runs the device's step as far as HLFIR, and changes the step to
-// go on from there.
-bool front_end_prepare_device(FrontEnd *front_end, Strings *step, int *status);
+// Gives bitcode that LLVM has not optimised. For a device link, `keep` is KEEP_ALL.
+bool front_end_run_device(FrontEnd *front_end, const Strings *step, Keep keep, Bytes *bitcode,
+                          UnitFacts *facts, int *status);

@@ -1,6 +1,8 @@
 // Questions about the tree, small edits to it, and writing it back.
 #include "compile/mlir.h"
 
+#include <ctype.h>
+
 const char *mlir_new_value(Mlir *unit) {
     return arena_printf(unit->arena, "%%fatweld%zu", unit->names_made++);
 }
@@ -72,6 +74,13 @@ const char *mlir_get_name(Arena *arena, const MlirOp *op, const char *name) {
         return NULL;
     value += *value == '@';
     return *value == '"' && value[1] ? arena_strndup(arena, value + 1, strlen(value) - 2) : value;
+}
+
+const char *mlir_quote(Arena *arena, const char *text) {
+    Buffer quoted = {.arena = arena};
+    for (const unsigned char *letter = (const unsigned char *)text; *letter; letter++)
+        buffer_printf(&quoted, isalnum(*letter) ? "%c" : "\\%02X", *letter);
+    return arena_printf(arena, "\"%s\"", buffer_text(&quoted));
 }
 
 void mlir_set(Arena *arena, MlirAttributes *list, const char *name, const char *value) {

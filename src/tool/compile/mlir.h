@@ -88,6 +88,8 @@ void mlir_insert_before(Mlir *unit, const MlirOp *op, const MlirOps *added);
 const char *mlir_get(const MlirOp *op, const char *name);
 // The same for a string or a symbol, without its quotes or its @.
 const char *mlir_get_name(Arena *arena, const MlirOp *op, const char *name);
+// The text as a string attribute.
+const char *mlir_quote(Arena *arena, const char *text);
 // A null value removes it.
 void mlir_set(Arena *arena, MlirAttributes *list, const char *name, const char *value);
 

@@ -16,6 +16,25 @@ const char *step_value(const Strings *step, const char *option) {
     return index ? step->items[index] : "";
 }
 
+Strings step_values(Arena *arena, const Strings *step, const char *option) {
+    Strings values = {0};
+    for (size_t i = 1; i < step->count; i++)
+        if (text_equal(step->items[i - 1], option))
+            vec_push(arena, &values, step->items[i]);
+    return values;
+}
+
+const char *step_joined_value(const Strings *step, const char *option) {
+    const char *value = "";
+    vec_each (arg, step)
+        value = text_after(*arg, option) ? text_after(*arg, option) : value;
+    return value;
+}
+
+const char *step_output(const Strings *step) {
+    return step_value(step, strings_contain(step, "--output-file") ? "--output-file" : "-o");
+}
+
 const char *step_input(const Strings *step) {
     return *vec_last(step);
 }
@@ -48,6 +67,10 @@ bool step_is_optimised(const Strings *step) {
     return optimises;
 }
 
+bool step_is_for_gpu(const Strings *step) {
+    return text_starts_with(step_value(step, "-triple"), "nvptx64");
+}
+
 const char *step_machine(const Strings *step) {
     static const char *const machines[] = {"nvptx64", "x86_64", "aarch64"};
     for (size_t i = 0; i < COUNT_OF(machines); i++)
@@ -56,8 +79,7 @@ const char *step_machine(const Strings *step) {
     return NULL;
 }
 
-static Strings with_value(Arena *arena, const Strings *step, const char *option,
-                          const char *value) {
+Strings step_with_value(Arena *arena, const Strings *step, const char *option, const char *value) {
     Strings copy = {0};
     strings_add_array(arena, &copy, step->items, step->count);
     if (index_of_value(step, option))
@@ -65,15 +87,25 @@ static Strings with_value(Arena *arena, const Strings *step, const char *option,
     return copy;
 }
 
+Strings step_without(Arena *arena, const Strings *step, const char *option, size_t value_count) {
+    Strings copy = {0};
+    for (size_t i = 0; i < step->count; i++)
+        if (text_starts_with(step->items[i], option))
+            i += value_count;
+        else
+            vec_push(arena, &copy, step->items[i]);
+    return copy;
+}
+
 Strings step_with_output(Arena *arena, const Strings *step, const char *action, const char *path) {
-    Strings copy = with_value(arena, step, "-o", path);
+    Strings copy = step_with_value(arena, step, "-o", path);
     vec_each (arg, &copy)
         *arg = text_is_one_of(*arg, actions) ? action : *arg;
     return copy;
 }
 
 Strings step_with_input(Arena *arena, const Strings *step, const char *language, const char *path) {
-    Strings copy = with_value(arena, step, "-x", language);
+    Strings copy = step_with_value(arena, step, "-x", language);
     *vec_last(&copy) = path;
     return copy;
 }

@@ -22,6 +22,11 @@ Assembler assembler_find(Arena *arena, Scratch *scratch) {
     return (Assembler){arena, scratch, process_find(arena, "ptxas", &folders)};
 }
 
+void assembler_use_toolkit(Assembler *assembler, const char *folder) {
+    const char *ptxas = arena_printf(assembler->arena, "%s/bin/ptxas", folder);
+    assembler->ptxas = file_is_regular(ptxas) ? ptxas : assembler->ptxas;
+}
+
 const char *assembler_find_libdevice(const Assembler *assembler) {
     const char *ptxas = assembler->ptxas ? assembler->ptxas : "";
     const char *toolkits[] = {

@@ -15,6 +15,9 @@ typedef struct {
 // Looks for ptxas on PATH, then in the CUDA toolkit.
 Assembler assembler_find(Arena *arena, Scratch *scratch);
 
+// Takes that toolkit's ptxas instead, if it has one.
+void assembler_use_toolkit(Assembler *assembler, const char *folder);
+
 // NVIDIA's mathematics library, as bitcode, from that toolkit; or null.
 const char *assembler_find_libdevice(const Assembler *assembler);
 

@@ -198,6 +198,7 @@ static bool prepare_assembly(const Batch *batch, Assembly *assembly, Task *task,
     cache_key_add_tool(&task->key, assembler->ptxas);
     cache_key_add_text(&task->key, arch_name(assembler->arena, assembly->arch));
     cache_key_add_text(&task->key, assembly->is_relocatable ? "relocatable" : "");
+    cache_key_add_text(&task->key, assembly->has_lines ? "lines" : "");
     cache_key_add(&task->key, assembly->ptx);
     task->is_cached = cache_get(assembler->arena, &batch->cache, task->key, &assembly->cubin);
     if (task->is_cached)
@@ -207,6 +208,8 @@ static bool prepare_assembly(const Batch *batch, Assembly *assembly, Task *task,
     // Otherwise ptxas compiles each function again for each kernel that calls it, which takes
     // nearly twice as long. The calls are then what they are after clang's link.
     vec_push(assembler->arena, &run->command.args, "-cloning=no");
+    if (assembly->has_lines)
+        vec_push(assembler->arena, &run->command.args, "--generate-line-info");
     if (assembly->is_relocatable)
         assemble_make_relocatable(assembler, run);
     task->command = run->command;

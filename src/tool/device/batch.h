@@ -27,7 +27,8 @@ typedef struct {
     Bytes ptx;
     Arch arch;
     bool is_relocatable; // PTX that uses an undefined name is made so anyway
-    Bytes cubin;         // the result
+    bool has_lines;
+    Bytes cubin; // the result
 } Assembly;
 
 bool batch_assemble(const Batch *batch, Assembly *assemblies, size_t count, Diag *diag);

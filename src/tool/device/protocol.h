@@ -1,28 +1,10 @@
 // How the device stage talks to its worker: `fatweld-llvm REQUEST REPORT`.
-// Both files are lists of words (base/words.h) in pairs of a key and a value.
+// request.h writes and reads the first. The report is a list of words (base/words.h), in pairs of a
+// key and a value.
 #pragma once
 
 // A worker that is built on a later LLVM has that version after its name, as in fatweld-llvm-23.
 #define WORKER_PATH "libexec/fatweld/fatweld-llvm"
-
-#define REQUEST_UNIT_NAME "unit-name"
-#define REQUEST_UNIT_PATH "unit-path" // follows its name
-#define REQUEST_OPTION "option"
-#define REQUEST_SCOPE "scope" // a StageScope
-#define REQUEST_EMIT "emit"   // an Emit
-#define REQUEST_ARCH "arch"
-#define REQUEST_OUTPUT_NAME "output-name"
-#define REQUEST_OUTPUT_PATH "output-path"
-#define REQUEST_REPLACED_SOURCE "replaced-source"
-#define REQUEST_BINDING "binding"
-#define REQUEST_POINTED_AT "pointed-at"
-#define REQUEST_CALL_MARK "call-mark"
-#define REQUEST_EXPORT "export"
-#define REQUEST_KERNEL_ELSEWHERE "kernel-elsewhere"
-#define REQUEST_LIBRARY_PATH "library-path"
-#define REQUEST_UNOPTIMISED "unoptimised"
-#define REQUEST_HOST_IS_KNOWN "host-is-known"
-#define REQUEST_HOST_TYPE "host-type"
 
 // The report grows as the work goes on, so its last step says where a crash happened.
 #define REPORT_STEP "step"
@@ -35,7 +17,10 @@
 #define REPORT_HOST_TYPE_READ "host-type-read"
 #define REPORT_GRID_CONSTANT "grid-constant"
 #define REPORT_MMRA_TAG "mmra-tag"
+#define REPORT_IR "ir"
 #define REPORT_UNDEFINED "undefined"
+#define REPORT_HOST_ADDRESS_IN_RECORD "host-address-in-record"
+#define REPORT_HOST_ADDRESS_IN_PLACE "host-address-in-place"
 
 // In a scope that handles each unit by itself, REPORT_UNIT begins a unit, and the keys after it
 // describe that unit.

@@ -6,64 +6,10 @@
 #include "base/file.h"
 #include "base/words.h"
 #include "device/protocol.h"
+#include "device/request.h"
 #include "format/bitcode.h"
 
 #include <string.h>
-
-// A pair of the request. If it has contents, its value is the path of a file that holds them.
-typedef struct {
-    const char *key, *value;
-    Bytes contents;
-} Pair;
-
-typedef VEC(Pair) Pairs;
-
-// The cache key is made from these too, so nothing reaches the worker that the key lacks.
-static Pairs pairs_of(Arena *arena, const DeviceJob *job) {
-    Pairs pairs = {0};
-    vec_each (unit, &job->units) {
-        vec_push(arena, &pairs, (Pair){REQUEST_UNIT_NAME, .value = unit->name});
-        vec_push(arena, &pairs, (Pair){REQUEST_UNIT_PATH, .contents = unit->code});
-    }
-    vec_each (option, &job->options->as_given)
-        vec_push(arena, &pairs, (Pair){REQUEST_OPTION, .value = *option});
-    vec_push(arena, &pairs, (Pair){REQUEST_SCOPE, .value = arena_printf(arena, "%u", job->scope)});
-    vec_push(arena, &pairs, (Pair){REQUEST_EMIT, .value = arena_printf(arena, "%u", job->emit)});
-    vec_push(arena, &pairs, (Pair){REQUEST_OUTPUT_NAME, .value = job->output_name});
-    if (job->arch.sm)
-        vec_push(arena, &pairs, (Pair){REQUEST_ARCH, .value = arch_name(arena, job->arch)});
-    if (job->is_unoptimised)
-        vec_push(arena, &pairs, (Pair){REQUEST_UNOPTIMISED, .value = "yes"});
-    if (job->replaced_source)
-        vec_push(arena, &pairs, (Pair){REQUEST_REPLACED_SOURCE, .value = job->replaced_source});
-    vec_each (name, &job->bindings)
-        vec_push(arena, &pairs, (Pair){REQUEST_BINDING, .value = *name});
-    vec_each (name, &job->pointed_at)
-        vec_push(arena, &pairs, (Pair){REQUEST_POINTED_AT, .value = *name});
-    vec_each (name, &job->call_marks)
-        vec_push(arena, &pairs, (Pair){REQUEST_CALL_MARK, .value = *name});
-    vec_each (name, &job->exports)
-        vec_push(arena, &pairs, (Pair){REQUEST_EXPORT, .value = *name});
-    vec_each (name, &job->kernels_elsewhere)
-        vec_push(arena, &pairs, (Pair){REQUEST_KERNEL_ELSEWHERE, .value = *name});
-    if (job->library.size)
-        vec_push(arena, &pairs, (Pair){REQUEST_LIBRARY_PATH, .contents = job->library});
-    if (job->host) {
-        vec_push(arena, &pairs, (Pair){REQUEST_HOST_IS_KNOWN, .value = "yes"});
-        vec_each (object, &job->host->objects)
-            vec_push(arena, &pairs, (Pair){REQUEST_HOST_TYPE, .value = (*object)->symbol});
-    }
-    return pairs;
-}
-
-void device_job_add_to_key(const DeviceJob *job, CacheKey *key) {
-    SCOPED_ARENA(arena);
-    Pairs pairs = pairs_of(&arena, job);
-    vec_each (pair, &pairs) {
-        cache_key_add_text(key, pair->key);
-        cache_key_add(key, pair->value ? bytes_of_string(pair->value) : pair->contents);
-    }
-}
 
 // The unit from the latest LLVM, if that is later than ours.
 static const DeviceUnit *too_new_unit(const DeviceJob *job) {
@@ -104,19 +50,12 @@ bool device_stage_prepare(Arena *arena, Scratch *scratch, const DeviceJob *job, 
     *run = (StageRun){{.stderr_path = scratch_path(scratch, "messages")},
                       scratch_path(scratch, "report"),
                       scratch_path(scratch, "code")};
-    Pairs pairs = pairs_of(arena, job);
-    Strings words = {0};
-    vec_each (pair, &pairs) {
-        strings_add(arena, &words, pair->key,
-                    pair->value ? pair->value : scratch_path(scratch, pair->key));
-        if (!pair->value && !file_write(*vec_last(&words), pair->contents, diag))
-            return false;
-    }
-    strings_add(arena, &words, REQUEST_OUTPUT_PATH, run->output_path);
+    Bytes text;
     const char *request = scratch_path(scratch, "request");
     strings_add(arena, &run->command.args, device_job_worker(arena, job), request,
                 run->report_path);
-    return file_write(request, words_join(arena, words.items, words.count), diag) &&
+    return request_write(arena, scratch, job, run->output_path, &text, diag) &&
+           file_write(request, text, diag) &&
            file_write(run->command.stderr_path, (Bytes){0}, diag) &&
            file_write(run->report_path, (Bytes){0}, diag) &&
            file_write(run->output_path, (Bytes){0}, diag);
@@ -146,7 +85,9 @@ static Strings *list_for(DeviceResult *result, const char *key) {
                                {REPORT_HOST_TYPE_READ, &result->host_types_read},
                                {REPORT_GRID_CONSTANT, &result->grid_constants},
                                {REPORT_MMRA_TAG, &result->mmra_tags},
-                               {REPORT_UNDEFINED, &result->undefined}};
+                               {REPORT_UNDEFINED, &result->undefined},
+                               {REPORT_HOST_ADDRESS_IN_RECORD, &result->addresses_in_record},
+                               {REPORT_HOST_ADDRESS_IN_PLACE, &result->addresses_in_places}};
     return find_list(lists, COUNT_OF(lists), key);
 }
 
@@ -189,6 +130,8 @@ static bool read_report(Arena *arena, StageOutput output, int status, DeviceResu
             vec_push(arena, &result->units, (UnitResult){0});
         else if (text_equal(key, REPORT_STEP))
             step = value;
+        else if (text_equal(key, REPORT_IR))
+            result->ir = value;
         else if (text_equal(key, REPORT_WARNING))
             warn(diag, "%s", value);
         else if (text_equal(key, REPORT_NOTE))

@@ -12,15 +12,17 @@
 #include "format/arch.h"
 
 typedef enum {
-    STAGE_PART,        // other device code will be linked with it: undefined names stay external
-    STAGE_PROGRAM,     // it is all the device code of a program: optimised as a whole
-    STAGE_OPENMP_UNIT, // a part whose slots the link will tie to offload entries; may be for a CPU
-    STAGE_SURVEY,      // nothing is changed or written; its annotations are reported
+    STAGE_PART,           // other device code will be linked with it: undefined names stay external
+    STAGE_PROGRAM,        // it is all the device code of a program: optimised as a whole
+    STAGE_OPENMP_PROGRAM, // the same for OpenMP, whose device may be a CPU
+    STAGE_OPENMP_UNIT,    // one of its units, for a user who asks for that unit's device code
+    STAGE_SURVEY,         // nothing is changed or written; its annotations are reported
 
     // These handle each unit by itself, and link nothing.
-    STAGE_SYMBOLS,  // reports its symbols
-    STAGE_EMBEDDED, // for host bitcode: gives the offload binaries inside it
-    STAGE_MARK,     // for host bitcode: gives it back with a mark
+    STAGE_SYMBOLS,     // reports its symbols
+    STAGE_EMBEDDED,    // for host bitcode: gives the offload binaries inside it
+    STAGE_MARK,        // for host bitcode: gives it back with a mark
+    STAGE_NAME_SOURCE, // for host bitcode: gives it back with its name in its debug information
 } StageScope;
 
 // A mark puts the XXH3-64 of the original bitcode into this section of whatever is linked from it.
@@ -36,8 +38,10 @@ typedef enum {
 } Emit;
 
 typedef struct {
-    const char *name; // for messages
-    Bytes code;       // bitcode or IR text
+    const char *name;     // for messages
+    Bytes code;           // bitcode or IR text
+    const char *facts;    // from the launcher (facts.h), or null
+    bool is_from_library; // a shared one, whose kernels are in an image of its own
 } DeviceUnit;
 
 typedef VEC(DeviceUnit) DeviceUnits;
@@ -50,18 +54,23 @@ typedef struct {
     Arch arch;               // {0}: as the units say
     const char *output_name; // its base name goes into the unit tags
     const HostTypes *host;   // null: assume that the host has every type
-    Bytes library;           // bitcode from which to take what is undefined, or empty
+    DeviceUnits libraries;   // from which to take what is undefined; an earlier one wins
+    Strings llvm_options;
     bool is_unoptimised;
 
-    // For STAGE_PROGRAM.
-    Strings exports;           // names that cubins, which nvlink will add, define or use
+    // For a program.
+    Strings exports; // names that native code, which is linked afterwards, defines or uses
     Strings kernels_elsewhere; // of templates, which another module provides
 
-    // What the launcher knows of an OpenMP unit.
-    Strings bindings;            // the procedures in the host's binding tables
-    Strings pointed_at;          // those whose address host code takes
-    Strings call_marks;          // for the bindings that device code calls (typeinfo/names.h)
-    const char *replaced_source; // if the debug information names a temporary instead
+    // For STAGE_OPENMP_PROGRAM.
+    const char *triple;
+    unsigned image_number;
+    DeviceUnits openmp_libraries;
+    Strings provided;    // the names that native code defines
+    Strings pointed_at;  // procedures that host code which the launcher never saw may point at
+    bool has_stock_code; // Fortran that did not go through the launcher
+    bool reports_ir;
+    bool calls_other_files; // as the CPU device can
 } DeviceJob;
 
 typedef struct {
@@ -85,12 +94,14 @@ typedef struct {
 
 typedef struct {
     Bytes code;
+    const char *ir; // as text, before code generation; if the job asks
     Strings slots;
     VEC(TableVariable) managed;        // defined here, without the slots
     Strings host_types_read;           // type info that the GPU may now read on the host
     Strings grid_constants, mmra_tags; // from a survey
     Strings undefined;                 // in a program; the driver or a library may have them
-    VEC(UnitResult) units;             // where each is handled by itself
+    Strings addresses_in_record, addresses_in_places; // host symbols: see abi/device_link.h
+    VEC(UnitResult) units;                            // where each is handled by itself
 } DeviceResult;
 
 bool device_stage_run(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result,

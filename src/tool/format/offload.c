@@ -35,7 +35,8 @@ typedef struct {
 } Property;
 
 bool offload_is_section(const char *name) {
-    return text_equal(name, OFFLOAD_SECTION) || text_equal(name, OFFLOAD_PARTIAL_SECTION);
+    return text_equal(name, OFFLOAD_SECTION) || text_equal(name, OFFLOAD_PARTIAL_SECTION) ||
+           text_equal(name, OFFLOAD_KEPT_SECTION);
 }
 
 bool offload_has_magic(Bytes bytes) {

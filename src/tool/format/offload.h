@@ -8,6 +8,9 @@
 #define OFFLOAD_SECTION ".llvm.offloading"
 // A partial link (clang -r) has done its device link, and keeps the finished images here.
 #define OFFLOAD_PARTIAL_SECTION OFFLOAD_SECTION ".relocatable"
+// The launcher's bitcode. Clang's own device link does not look here, and a shared library keeps
+// it.
+#define OFFLOAD_KEPT_SECTION OFFLOAD_SECTION ".fatweld"
 // Where each object lists its kernels and variables.
 #define OFFLOAD_ENTRIES_SECTION "llvm_offload_entries"
 #define OFFLOAD_ENTRIES_SECTION_OF_LLVM_19 "omp_offloading_entries"

@@ -62,7 +62,7 @@ static bool read_code(Symbols *symbols, const Container *container, const Code *
     if (!code_decode(&arena, &inspection->catalog, container, code, &bytes, inspection->diag))
         return false;
     if (code->kind == CODE_BITCODE && code->target.vendor == VENDOR_NVIDIA) {
-        if (!survey_bitcode(symbols, &arena, (DeviceUnit){place, bytes}, &contents))
+        if (!survey_bitcode(symbols, &arena, (DeviceUnit){place, .code = bytes}, &contents))
             return false;
     } else if (!contents_read(&arena, bytes, &contents, inspection->diag)) {
         return fail_in(inspection->diag, place);

@@ -10,7 +10,7 @@
 
 #include <fcntl.h>
 
-static uint32_t define(Object *object, const char *name, size_t section) {
+uint32_t additions_define(Object *object, const char *name, size_t section) {
     return object_add_symbol(object,
                              (ObjectSymbol){.name = name,
                                             .section = section,
@@ -36,14 +36,14 @@ AddedFatbin additions_add_fatbin(Additions *additions, Bytes fatbin) {
     unsigned number = additions->symbols_made++;
     AddedFatbin added = {arena_printf(additions->arena, "fatweld_rt_fatbin_%u", number),
                          arena_printf(additions->arena, "fatweld_rt_wrapper_%u", number)};
-    uint32_t container =
-        define(object, added.container_symbol, add_data(object, FATBIN_SECTION, 0, fatbin));
+    uint32_t container = additions_define(object, added.container_symbol,
+                                          add_data(object, FATBIN_SECTION, 0, fatbin));
     FatbinWrapper wrapper = {.magic = FATBIN_WRAPPER_MAGIC, .version = 1};
     size_t section = add_data(object, FATBIN_WRAPPER_SECTION, SHF_WRITE,
                               (Bytes){(const uint8_t *)&wrapper, sizeof wrapper});
     object_add_relocation(object, section, offsetof(FatbinWrapper, container),
                           object_machine(object)->relocations.word, container, 0);
-    define(object, added.wrapper_symbol, section);
+    additions_define(object, added.wrapper_symbol, section);
     return added;
 }
 
@@ -59,7 +59,7 @@ const char *additions_name_place(Additions *additions, Unit *unit, const ElfSect
     return symbol;
 }
 
-static void add_constructor(Object *object, const char *function, const char *section_name) {
+void additions_add_constructor(Object *object, const char *function, const char *section_name) {
     size_t section =
         object_add_section(object, section_name, SHT_INIT_ARRAY, SHF_ALLOC | SHF_WRITE, 8);
     buffer_add_zeros(object_section_contents(object, section), sizeof(void *));
@@ -73,10 +73,10 @@ static void add_start_constructor(Additions *additions, const Plan *plan, bool h
     vec_each (module, &plan->modules)
         has_other_owner |= module->owners_symbol != NULL;
     if (has_other_owner) // nvcc's constructors have no priority
-        add_constructor(additions->closing_object, "fatweld_rt_start", ".init_array");
+        additions_add_constructor(additions->closing_object, "fatweld_rt_start", ".init_array");
     else // libomptarget gets its images at priority 101
-        add_constructor(additions->table_object, "fatweld_rt_start",
-                        has_openmp_image ? ".init_array.00102" : ".init_array.00001");
+        additions_add_constructor(additions->table_object, "fatweld_rt_start",
+                                  has_openmp_image ? ".init_array.00102" : ".init_array.00001");
 }
 
 static void add_note(Object *object, uint32_t table_symbol) {
@@ -100,21 +100,31 @@ static void add_pointers(Object *object, size_t section, const TableLayout *layo
             object_add_symbol(object, reference_for(pointer)), (int64_t)pointer->addend);
 }
 
+uint32_t additions_add_layout(Additions *additions, const char *symbol, const TableLayout *layout) {
+    Object *object = additions->table_object;
+    size_t section = add_data(object, ".data.rel.ro", SHF_WRITE, buffer_bytes(&layout->bytes));
+    uint32_t number = additions_define(object, symbol, section);
+    add_pointers(object, section, layout);
+    return number;
+}
+
+void additions_add_entries(Additions *additions, const TableLayout *entries) {
+    Object *object = additions->table_object;
+    size_t section =
+        add_data(object, OFFLOAD_ENTRIES_SECTION, SHF_WRITE, buffer_bytes(&entries->bytes));
+    object_retain_section(object, section);
+    add_pointers(object, section, entries);
+}
+
 void additions_add_table(Additions *additions, const Plan *plan, bool has_openmp_image) {
     Object *object = additions->table_object;
     TableLayout table, entries;
     table_lay_out(additions->arena, plan, &table, &entries);
-    size_t section = add_data(object, ".data.rel.ro", SHF_WRITE, buffer_bytes(&table.bytes));
-    add_note(object, define(object, TABLE_SYMBOL, section));
-    add_pointers(object, section, &table);
-    if (entries.bytes.size) {
-        section =
-            add_data(object, OFFLOAD_ENTRIES_SECTION, SHF_WRITE, buffer_bytes(&entries.bytes));
-        object_retain_section(object, section);
-        add_pointers(object, section, &entries);
-    }
+    add_note(object, additions_add_layout(additions, TABLE_SYMBOL, &table));
+    if (entries.bytes.size)
+        additions_add_entries(additions, &entries);
     // GNU ld breaks a tie by name, and this spelling of priority 0 sorts before gcc's.
-    add_constructor(object, "fatweld_rt_register", ".init_array.0");
+    additions_add_constructor(object, "fatweld_rt_register", ".init_array.0");
     if (plan_needs_activation(plan))
         add_start_constructor(additions, plan, has_openmp_image);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "link/inputs.h"
-#include "typeinfo/plan.h"
+#include "typeinfo/table.h"
 
 typedef struct {
     Arena *arena;
@@ -23,6 +23,13 @@ typedef struct {
 } AddedFatbin;
 
 AddedFatbin additions_add_fatbin(Additions *additions, Bytes fatbin);
+
+// Names the start of a section, within the output.
+uint32_t additions_define(Object *object, const char *name, size_t section);
+void additions_add_constructor(Object *object, const char *function, const char *section_name);
+// Adds data that holds pointers, and returns the number of its symbol.
+uint32_t additions_add_layout(Additions *additions, const char *symbol, const TableLayout *layout);
+void additions_add_entries(Additions *additions, const TableLayout *entries);
 
 // Writes the plan as the table, with its note and its constructors.
 void additions_add_table(Additions *additions, const Plan *plan, bool has_openmp_image);

@@ -28,13 +28,15 @@ static bool has_cubins(const CudaImage *image) {
 
 static bool add_libdevice(Builder *builder, DeviceJob *job, const Strings *needs) {
     vec_each (name, needs) {
-        if (job->library.size || !cuda_symbol_is_mathematical(*name))
+        if (job->libraries.count || !cuda_symbol_is_mathematical(*name))
             continue;
         const char *path =
             builder->libdevice.size ? NULL : assembler_find_libdevice(&builder->batch->assembler);
         if (path && !file_read(builder->arena, path, &builder->libdevice, builder->diag))
             return false;
-        job->library = builder->libdevice;
+        if (builder->libdevice.size)
+            vec_push(builder->arena, &job->libraries,
+                     (DeviceUnit){"libdevice", .code = builder->libdevice});
     }
     return true;
 }
@@ -49,7 +51,8 @@ static bool complete_job(Builder *builder, CudaImage *image) {
                 strings_add_array(builder->arena, &job->exports, lists[i]->items, lists[i]->count);
             continue;
         }
-        vec_push(builder->arena, &job->units, (DeviceUnit){part->unit->name, part->code->bytes});
+        vec_push(builder->arena, &job->units,
+                 (DeviceUnit){part->unit->name, .code = part->code->bytes});
         if (!add_libdevice(builder, job, &symbols->needs))
             return false;
     }

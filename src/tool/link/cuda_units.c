@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "container/editable.h"
+#include "device/facts.h"
 #include "format/cubin.h"
 
 // Whether a device linker ran before us and left an object that registers its result.
@@ -91,7 +92,8 @@ static bool add_unit(Finder *finder, const Unit *unit, Diag *diag) {
     vec_each (code, &cuda.codes)
         finder->has_bitcode |= !code->is_cubin;
     vec_each (image, &images)
-        if (image->offload_kind == OFFLOAD_OPENMP && !finder->has_linked_openmp)
+        if (image->offload_kind == OFFLOAD_OPENMP && !finder->has_linked_openmp &&
+            !*offload_property(image, FACTS_PROPERTY))
             finder->dropped = unit;
     return true;
 }
@@ -150,12 +152,12 @@ static bool report_losses(const Finder *finder, const LinkLine *line, Diag *diag
 }
 
 bool cuda_find_inputs(Arena *arena, const LinkLine *line, const Inputs *inputs, const Units *taken,
-                      CudaInputs *found, Diag *diag) {
+                      bool links_openmp, CudaInputs *found, Diag *diag) {
     Assembler assembler = assembler_find(arena, NULL);
-    Finder finder = {arena, found,
-                     .has_linked_cuda = is_linked_already(taken, "__cudaRegisterFatBinary"),
-                     .has_linked_openmp = is_linked_already(taken, "__tgt_register_lib"),
-                     .has_nvlink = assembler.ptxas && nvlink_find(&assembler)};
+    Finder finder = {
+        arena, found, .has_linked_cuda = is_linked_already(taken, "__cudaRegisterFatBinary"),
+        .has_linked_openmp = links_openmp || is_linked_already(taken, "__tgt_register_lib"),
+        .has_nvlink = assembler.ptxas && nvlink_find(&assembler)};
     vec_each (unit, &inputs->units)
         if (!add_unit(&finder, *unit, diag))
             return false;

@@ -31,7 +31,7 @@ typedef struct {
 bool cuda_is_after_device_link(const Inputs *inputs);
 
 bool cuda_find_inputs(Arena *arena, const LinkLine *line, const Inputs *inputs, const Units *taken,
-                      CudaInputs *found, Diag *diag);
+                      bool links_openmp, CudaInputs *found, Diag *diag);
 
 typedef VEC(const CudaCode *) CudaCodes;
 

@@ -10,7 +10,7 @@
 static bool run_worker(Linker *linker, StageScope scope, const Units *units, UnitResult **results) {
     DeviceUnits inputs = {0};
     vec_each (unit, units)
-        vec_push(linker->arena, &inputs, (DeviceUnit){(*unit)->name, (*unit)->bytes});
+        vec_push(linker->arena, &inputs, (DeviceUnit){(*unit)->name, .code = (*unit)->bytes});
     Batch batch;
     return linker_ensure_scratch(linker) &&
            batch_open((Assembler){linker->arena, .scratch = linker->scratch}, &batch,

@@ -23,6 +23,7 @@ typedef struct {
     bool may_have_device_code;
     bool may_hold_loose_fatbin; // CUDA Fortran keeps its own among ordinary constants
     bool is_welded_openmp_library;
+    bool has_kept_code; // the launcher's bitcode
     bool calls_runtime; // through the headers in include/fatweld
 
     // Set by inputs_read.
@@ -81,6 +82,7 @@ void unit_note_hints(Unit *unit);
 bool unit_has_finished_code(const Unit *unit);
 // Whether this section of the unit holds the images that a device link made.
 bool unit_holds_openmp_images(const Unit *unit, const ElfSection *section);
+bool unit_section_is_unlinked(const ElfSection *section);
 // The section of device code that no device link has taken yet, or null. Linkers drop it.
 const ElfSection *unit_unlinked_code(const Unit *unit);
 // Reads its sections of this format anew, so that the caller may change what it gets.

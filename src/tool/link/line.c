@@ -175,6 +175,7 @@ bool link_line_read(Arena *arena, const Strings *args, LinkLine *line, Diag *dia
     Strings expanded;
     if (!words_expand(arena, args, &expanded, diag))
         return false;
+    expanded = wrapper_options_take(arena, &expanded, &line->wrapper);
     line->is_wrong_usage = !take_own_options(arena, &expanded, line, diag);
     if (line->is_wrong_usage)
         return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/options.h"
+#include "devlink/wrapper_options.h"
 #include "elf/machine.h"
 
 typedef enum {
@@ -35,6 +36,7 @@ typedef struct {
     bool is_shared, is_pie, is_relocatable;
     Strings wrapped; // by the user's own --wrap
     DeviceOptions options;
+    WrapperOptions wrapper;
     bool is_wrong_usage; // set when reading fails because of one of fatweld's options
 } LinkLine;
 

@@ -3,6 +3,7 @@
 // each what that needs. An attempt changes none of what was found, so there can be a second.
 #include "link/link.h"
 
+#include "abi/device_link.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "link/activation.h"
@@ -12,6 +13,7 @@
 #include "link/layout.h"
 #include "link/libraries.h"
 #include "link/maps.h"
+#include "link/openmp_link.h"
 #include "link/stale_copies.h"
 #include "link/trial.h"
 #include "link/type_section.h"
@@ -30,6 +32,7 @@ typedef struct {
     bool gathers_lto_type_info;
     LinkedTypes lto_types; // from the trial link
     Units taken;           // the units that are not known to be left out
+    OpenmpLink openmp;
     CudaInputs cuda;
     Weld weld; // what is known of the host; each attempt plans in a copy
     bool mends_maps;
@@ -51,8 +54,8 @@ static bool is_of_interest(const Unit *unit) {
 }
 
 static bool matters(const Unit *unit) {
-    return is_of_interest(unit) || may_name_type_info(unit->names.of_symbols) ||
-           activation_may_care_about(unit) ||
+    return is_of_interest(unit) || unit->has_kept_code ||
+           may_name_type_info(unit->names.of_symbols) || activation_may_care_about(unit) ||
            bytes_contain(unit->names.of_sections, OFFLOAD_ENTRIES_SECTION);
 }
 
@@ -70,7 +73,8 @@ static bool pass_through(Link *link, const Strings *args, int *status) {
     if (link->inputs.damage) // the real linker decides, but may not say why it refuses
         return linker_run(&link->linker, &(LinkerRun){0}, status) &&
                (*status == 0 || fail(link->diag, "%s", link->inputs.damage));
-    if (link->line.had_own_options || link->linker.scratch || link->linker.layout_args.count)
+    if (link->line.had_own_options || link->line.wrapper.stands_in || link->linker.scratch ||
+        link->linker.layout_args.count)
         return linker_run(&link->linker, &(LinkerRun){0}, status);
     Strings command = {0};
     vec_push(link->arena, &command, link->linker.path);
@@ -136,12 +140,22 @@ static void share_nothing(Link *link, const char *obstacle) {
     device_option_set(link->arena, &link->line.options, "share-types=none", link->diag);
 }
 
+static bool reads_host_types(const Unit *library) {
+    const ElfSection *images = elf_section_named(&library->elf, OFFLOAD_SECTION);
+    return library->is_welded_openmp_library && images &&
+           !bytes_contain(images->bytes, WHOLE_PROGRAM_SYMBOL);
+}
+
 static bool plan_device_code(Link *link, Weld *weld, Additions *additions) {
     const Units *taken = &link->taken;
-    if (shares_types(link) && weld->mode == SHARE_ALL && !any_unit(taken, unit_has_finished_code))
+    if (shares_types(link) && !any_unit(taken, unit_has_finished_code) &&
+        (weld->mode == SHARE_ALL ||
+         (link->openmp.images.count && any_unit(&link->inputs.libraries, reads_host_types))))
         weld->plan.flags |= TABLE_GPU_READS_TYPES; // for the kernels of other files
     if ((shares_types(link) || has_only_calls(link)) &&
         !offload_images_plan(weld, additions, taken))
+        return false;
+    if (!openmp_link_add(&link->openmp, taken, weld, additions))
         return false;
     if (shares_types(link) && !fatbins_plan(weld, additions, taken, &link->line.wrapped))
         return false;
@@ -151,8 +165,8 @@ static bool plan_device_code(Link *link, Weld *weld, Additions *additions) {
 }
 
 static void plan_start(const Link *link, Weld *weld, Additions *additions) {
-    bool has_image =
-        (shares_types(link) || has_only_calls(link)) && any_unit(&link->taken, has_openmp_image);
+    bool has_image = link->openmp.images.count || ((shares_types(link) || has_only_calls(link)) &&
+                                                   any_unit(&link->taken, has_openmp_image));
     if (plan_needs_activation(&weld->plan)) {
         if (link->line.is_shared)
             plan_interposable_types(&weld->plan, &weld->host);
@@ -174,8 +188,9 @@ static bool attempt(Link *link, int *status) {
         type_section_arrange(&link->linker, &link->taken, &run);
     if (!plan_device_code(link, &weld, &additions))
         return false;
-    if (link->mends_maps) {
+    if (link->mends_maps || link->openmp.images.count) { // launches pass through there too
         weld_maps(&weld);
+        weld.plan.flags &= link->mends_maps ? UINT32_MAX : ~(uint32_t)TABLE_MENDS_MAPS;
         vec_push(link->arena, &additions.runtime_files, "maps.o");
     }
     retain_offload_entries(link, &run);
@@ -242,7 +257,8 @@ static bool read_calls(Link *link) {
     Weld *weld = &link->weld;
     if (!libraries_read_calls(link->arena, &link->inputs.libraries, &weld->libraries, link->diag))
         return false;
-    if (!weld->libraries.count && !any_unit(&link->taken, has_openmp_image))
+    if (!weld->libraries.count && !any_unit(&link->taken, has_openmp_image) &&
+        openmp_link_is_whole(&link->openmp))
         return true;
     return read_host_bindings(link) &&
            libraries_check_calls(weld, &link->inputs.libraries, &link->taken);
@@ -253,7 +269,8 @@ static void choose_whether_to_share(Link *link) {
     if (shares_types(link))
         unshareable_warn(&link->taken, link->diag);
     if (*mode == SHARE_AUTO && !link->cuda.units.count &&
-        !any_unit(&link->taken, unit_has_finished_code))
+        !any_unit(&link->taken, unit_has_finished_code) && openmp_link_is_whole(&link->openmp) &&
+        !(link->openmp.images.count && any_unit(&link->inputs.libraries, reads_host_types)))
         *mode = SHARE_NONE;
     const char *obstacle =
         *mode != SHARE_NONE ? type_section_obstacle(&link->linker, &link->taken) : NULL;
@@ -309,15 +326,19 @@ static bool run(Link *link, const Strings *args, int *status) {
         return false;
     if (*status != 0)
         return true;
-    if (!cuda_find_inputs(link->arena, &link->line, inputs, &link->taken, &link->cuda,
-                          link->diag) ||
+    if (!openmp_link_run(&link->linker, &link->taken, &link->openmp) ||
+        !cuda_find_inputs(link->arena, &link->line, inputs, &link->taken, link->openmp.images.count,
+                          &link->cuda, link->diag) ||
         (link->line.options.share != SHARE_NONE && !read_calls(link)))
         return false;
-    link->mends_maps =
-        maps_are_to_be_mended(&link->line, &link->taken, &link->weld.host, link->diag);
+    if (link->openmp.images.count && !maps_may_intercept_launches(&link->line, link->diag))
+        return false;
+    link->mends_maps = maps_are_to_be_mended(&link->line, &link->taken, &link->weld.host,
+                                             link->openmp.images.count, link->diag);
     choose_whether_to_share(link);
     if (!shares_types(link) && !has_only_calls(link) && !link->mends_maps &&
-        !link->cuda.units.count && !any_unit(&link->taken, calls_runtime))
+        !link->openmp.images.count && !link->openmp.kept.size && !link->cuda.units.count &&
+        !any_unit(&link->taken, calls_runtime))
         return pass_through(link, args, status);
 
     return linker_ensure_scratch(&link->linker) && attempt_and_check(link, status);

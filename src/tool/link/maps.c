@@ -15,10 +15,10 @@ static bool has_fortran_with_openmp(const Units *taken, const HostTypes *host) {
 }
 
 bool maps_are_to_be_mended(const LinkLine *line, const Units *taken, const HostTypes *host,
-                           Diag *diag) {
+                           bool has_linked_images, Diag *diag) {
     const DeviceOptions *options = &line->options;
     if (options->share == SHARE_NONE || options->no_whole_objects ||
-        !has_fortran_with_openmp(taken, host))
+        !(has_linked_images || has_fortran_with_openmp(taken, host)))
         return false;
     vec_each (name, &line->wrapped)
         if (text_is_one_of(*name, weld_map_functions)) {
@@ -28,5 +28,15 @@ bool maps_are_to_be_mended(const LinkLine *line, const Units *taken, const HostT
                  line->output, *name);
             return false;
         }
+    return true;
+}
+
+bool maps_may_intercept_launches(const LinkLine *line, Diag *diag) {
+    vec_each (name, &line->wrapped)
+        if (text_is_one_of(*name, weld_map_functions))
+            return fail(diag,
+                        "%s: the link wraps %s, which fatweld's images need for themselves; do "
+                        "that with LD_PRELOAD instead",
+                        line->output, *name);
     return true;
 }

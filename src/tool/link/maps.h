@@ -5,4 +5,6 @@
 #include "typeinfo/host_types.h"
 
 bool maps_are_to_be_mended(const LinkLine *line, const Units *taken, const HostTypes *host,
-                           Diag *diag);
+                           bool has_linked_images, Diag *diag);
+// The images of our own device link cannot do without.
+bool maps_may_intercept_launches(const LinkLine *line, Diag *diag);

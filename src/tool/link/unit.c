@@ -9,6 +9,7 @@
 
 void unit_note_hints(Unit *unit) {
     Bytes sections = unit->names.of_sections, symbols = unit->names.of_symbols;
+    unit->has_kept_code = bytes_contain(sections, OFFLOAD_KEPT_SECTION);
     if (elf_type(unit->bytes) != ET_REL) {
         unit->is_welded_openmp_library =
             bytes_contain(sections, TABLE_NOTE_SECTION) && bytes_contain(sections, OFFLOAD_SECTION);
@@ -50,11 +51,15 @@ Bytes unit_symbol_bytes(const ElfSymbol *symbol) {
     return read_slice(&section, symbol->raw.st_value, symbol->raw.st_size);
 }
 
+bool unit_section_is_unlinked(const ElfSection *section) {
+    return !(section->header.sh_flags & SHF_ALLOC) && offload_is_section(section->name);
+}
+
 const ElfSection *unit_unlinked_code(const Unit *unit) {
     if (!unit->may_have_device_code)
         return NULL;
     vec_each (section, &unit->elf.sections)
-        if (!(section->header.sh_flags & SHF_ALLOC) && text_equal(section->name, OFFLOAD_SECTION))
+        if (unit_section_is_unlinked(section))
             return section;
     return NULL;
 }

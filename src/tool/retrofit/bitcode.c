@@ -16,7 +16,8 @@ static bool is_wanted(const DeviceOptions *options, const Code *code) {
 static bool recompile(const Weld *weld, const DeviceOptions *options, const Code *code,
                       OffloadImage *cubin, OffloadImage *bitcode) {
     const Assembler *assembler = &weld->assembler;
-    DeviceUnit unit = {arena_printf(weld->arena, "%s image", code->target.name), code->stored};
+    DeviceUnit unit = {arena_printf(weld->arena, "%s image", code->target.name),
+                       .code = code->stored};
     DeviceJob job = {.units = {.items = &unit, .count = 1},
                      .options = options,
                      .scope = STAGE_OPENMP_UNIT,

@@ -119,6 +119,15 @@ const char *fortran_type_name(Arena *arena, const char *descriptor) {
                        : name;
 }
 
+// The names of users' things are in lower case. Each kind parameter follows a K, or a KN.
+const char *descriptor_of_type(Arena *arena, const char *type) {
+    const char *mark = strrchr(type, 'T');
+    if (!mark)
+        return type;
+    const char *name = text_replace(arena, text_replace(arena, mark + 1, "KN", "X$"), "K", "X");
+    return arena_printf(arena, "%.*sEXdtX%s", (int)(mark - type), type, name);
+}
+
 const char *slot_name(Arena *arena, const char *symbol, const char *unit_tag) {
     return arena_printf(arena, "%s" SLOT_INFIX "%s", portable_name(arena, symbol), unit_tag);
 }

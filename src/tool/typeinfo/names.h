@@ -32,6 +32,9 @@ bool type_is_built_in(const char *symbol);
 // As a programmer would say it: shapes::circle.
 const char *fortran_type_name(Arena *arena, const char *descriptor);
 
+// The descriptor of a type, from the name that flang gives the type itself: _QMshapesTcircle.
+const char *descriptor_of_type(Arena *arena, const char *type);
+
 // The pointer through which a unit's device code finds the host's copy of a symbol.
 const char *slot_name(Arena *arena, const char *symbol, const char *unit_tag);
 // The symbol that a slot stands for, or null if the name is not a slot's.

@@ -42,7 +42,8 @@ typedef struct {
     VEC(TableOwner) owners;
     PlanCells openmp_slots, openmp_pins;
     bool uses_cudart, uses_openmp, has_shortcuts;
-    Strings intercepted; // the functions that the linker wraps for us
+    bool has_linked_images; // from our own device link, whose launches go through the runtime
+    Strings intercepted;    // the functions that the linker wraps for us
 } Plan;
 
 // Lists a host symbol once, and returns its number.

@@ -136,7 +136,10 @@ static void lay_out_functions(TableLayout *table, const Plan *plan) {
     static const char *const openmp[] = {TABLE_OPENMP_FUNCTIONS(TABLE_FUNCTION_NAME)};
     for (size_t i = 0; i < TABLE_FUNCTION_COUNT; i++) {
         uint64_t at = offsetof(Table, functions) + i * sizeof(void *);
-        if (strings_contain(&plan->intercepted, names[i]))
+        if (plan->has_linked_images && text_starts_with(names[i], "__tgt_target_kernel"))
+            point(table, at, POINTER_TO_OWN,
+                  arena_printf(table->bytes.arena, "fatweld_rt_%s", names[i]), 0);
+        else if (strings_contain(&plan->intercepted, names[i]))
             point(table, at, POINTER_TO_REQUIRED,
                   arena_printf(table->bytes.arena, "__real_%s", names[i]), 0);
         else if ((plan->uses_cudart && text_is_one_of(names[i], cudart)) ||

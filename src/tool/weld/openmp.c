@@ -2,6 +2,7 @@
 // that `fatweld compile` left in them, through which libomptarget fills those in. libomptarget
 // insists on finding an entry's symbol in whichever image it loads. So only what every image has
 // gets an entry, and patching fills any other slot.
+#include "abi/device_link.h"
 #include "elf/machine.h"
 #include "format/cubin.h"
 #include "weld/weld.h"
@@ -79,10 +80,13 @@ bool weld_openmp_image(Weld *weld, const OffloadImage *offload, OpenmpCells *cel
         cells->image_count++;
     weld->plan.uses_openmp = true;
     // Even a kernel that names no type can read the type of a host object.
+    bool is_whole = bytes_contain(code, WHOLE_PROGRAM_SYMBOL);
     if (cubin_has_magic(code))
-        weld->plan.flags |= TABLE_GPU_READS_TYPES;
+        weld->plan.flags |= is_whole ? 0 : TABLE_GPU_READS_TYPES;
     else if (elf_type(code) == ET_DYN && machine_find(elf_machine(code)))
         weld->plan.flags |= TABLE_HAS_CPU_IMAGE;
+    if (is_whole && cubin_has_magic(code))
+        return true;
     if (!may_name_descriptor(code) && !weld->host_bindings.tables.count &&
         !bytes_contain(code, PROCEDURE_TABLE_SYMBOL) && !may_name_pin(code))
         return true;
@@ -96,7 +100,8 @@ bool weld_openmp_image(Weld *weld, const OffloadImage *offload, OpenmpCells *cel
     }
     SCOPED_ARENA(arena);
     Image image;
-    if (!weld_image(weld, &arena, code, place, cells != NULL, &image, planned))
+    if (is_whole ? !image_read(&arena, code, &image, weld->diag)
+                 : !weld_image(weld, &arena, code, place, cells != NULL, &image, planned))
         return false;
     const char *unpinned = device_calls_find_unpinned(&arena, &image.graph);
     if (unpinned)

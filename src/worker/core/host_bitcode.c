@@ -37,6 +37,22 @@ bool host_bitcode_extract(Worker *worker, const DeviceUnit *unit, Buffer *out) {
     return true;
 }
 
+static void write_and_dispose(LLVMModuleRef module, Buffer *out) {
+    LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module);
+    buffer_add(out, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
+    LLVMDisposeMemoryBuffer(bitcode);
+    LLVMDisposeModule(module);
+}
+
+bool host_bitcode_name_source(Worker *worker, const DeviceUnit *unit, Buffer *out) {
+    LLVMModuleRef module;
+    if (!parse_module(worker, unit->code, &module))
+        return false;
+    debug_info_name_source(worker, module, unit->name);
+    write_and_dispose(module, out);
+    return true;
+}
+
 bool host_bitcode_mark(Worker *worker, const DeviceUnit *unit, Buffer *out) {
     LLVMModuleRef module;
     if (!parse_module(worker, unit->code, &module))
@@ -46,9 +62,6 @@ bool host_bitcode_mark(Worker *worker, const DeviceUnit *unit, Buffer *out) {
                                     ",\"\",%%progbits\n.quad %#" PRIx64 "\n.popsection",
                                     (uint64_t)XXH3_64bits(unit->code.data, unit->code.size));
     LLVMAppendModuleInlineAsm(module, mark, strlen(mark));
-    LLVMMemoryBufferRef marked = LLVMWriteBitcodeToMemoryBuffer(module);
-    buffer_add(out, LLVMGetBufferStart(marked), LLVMGetBufferSize(marked));
-    LLVMDisposeMemoryBuffer(marked);
-    LLVMDisposeModule(module);
+    write_and_dispose(module, out);
     return true;
 }

@@ -47,6 +47,10 @@ const char *ir_name(LLVMValueRef value) {
     return length ? name : "";
 }
 
+const char *ir_copy_name(Arena *arena, LLVMValueRef value) {
+    return arena_printf(arena, "%s", ir_name(value));
+}
+
 void ir_rename(LLVMValueRef value, const char *name) {
     LLVMSetValueName2(value, name, strlen(name));
 }
@@ -57,6 +61,63 @@ const char *ir_string_attribute(Arena *arena, LLVMValueRef function, const char 
     unsigned length = 0;
     const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &length) : "";
     return arena_strndup(arena, value, length);
+}
+
+void ir_set_string_attribute(LLVMValueRef function, const char *key, const char *value) {
+    LLVMAttributeIndex index = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
+    if (value)
+        LLVMAddAttributeAtIndex(function, index,
+                                LLVMCreateStringAttribute(LLVMGetValueContext(function), key,
+                                                          (unsigned)strlen(key), value,
+                                                          (unsigned)strlen(value)));
+    else
+        LLVMRemoveStringAttributeAtIndex(function, index, key, (unsigned)strlen(key));
+}
+
+bool ir_has_attribute(LLVMValueRef function, const char *name) {
+    return LLVMGetEnumAttributeAtIndex(function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                                       LLVMGetEnumAttributeKindForName(name, strlen(name))) != NULL;
+}
+
+void ir_add_attribute(LLVMContextRef context, LLVMValueRef function, const char *name) {
+    LLVMAddAttributeAtIndex(
+        function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+        LLVMCreateEnumAttribute(context, LLVMGetEnumAttributeKindForName(name, strlen(name)), 0));
+}
+
+LLVMValueRef ir_find(LLVMModuleRef module, const char *name) {
+    LLVMValueRef function = LLVMGetNamedFunction(module, name);
+    return function ? function : LLVMGetNamedGlobal(module, name);
+}
+
+Values ir_named_nodes(Arena *arena, LLVMModuleRef module, const char *name) {
+    Values nodes = {0};
+    vec_reserve(arena, &nodes, LLVMGetNamedMetadataNumOperands(module, name));
+    LLVMGetNamedMetadataOperands(module, name, nodes.items);
+    nodes.count = nodes.capacity;
+    return nodes;
+}
+
+Values ir_calls_of(Arena *arena, LLVMModuleRef module, const char *name) {
+    Values calls = {0};
+    LLVMValueRef function = LLVMGetNamedFunction(module, name);
+    for (LLVMUseRef use = function ? LLVMGetFirstUse(function) : NULL; use;
+         use = LLVMGetNextUse(use))
+        if (ir_direct_callee(LLVMGetUser(use)) == function)
+            vec_push(arena, &calls, LLVMGetUser(use));
+    return calls;
+}
+
+unsigned ir_operand_number(LLVMUseRef use) {
+    unsigned number = 0;
+    while (LLVMGetOperandUse(LLVMGetUser(use), number) != use)
+        number++;
+    return number;
+}
+
+bool ir_is_only_listed(LLVMValueRef constant) {
+    LLVMUseRef use = LLVMIsAConstantArray(constant) ? LLVMGetFirstUse(constant) : NULL;
+    return use && !LLVMGetNextUse(use) && ir_is_llvm_own(LLVMGetUser(use));
 }
 
 void ir_insert_before(LLVMBuilderRef builder, LLVMValueRef instruction) {
@@ -177,6 +238,23 @@ LLVMValueRef ir_strip_offsets(LLVMModuleRef module, LLVMValueRef pointer, int64_
 bool ir_is_constant_aggregate(LLVMValueRef constant) {
     return LLVMIsAConstantStruct(constant) || LLVMIsAConstantArray(constant) ||
            LLVMIsAConstantVector(constant);
+}
+
+LLVMValueRef ir_constant_at(LLVMModuleRef module, LLVMValueRef constant, uint64_t offset) {
+    while (constant) {
+        LLVMTypeRef type = LLVMTypeOf(constant);
+        LLVMTypeKind kind = LLVMGetTypeKind(type);
+        if (offset >= ir_size_of(module, type))
+            return NULL;
+        if (kind != LLVMStructTypeKind && kind != LLVMArrayTypeKind)
+            return offset ? NULL : constant;
+        unsigned index = kind == LLVMStructTypeKind
+                             ? LLVMElementAtOffset(LLVMGetModuleDataLayout(module), type, offset)
+                             : (unsigned)(offset / ir_size_of(module, LLVMGetElementType(type)));
+        offset -= ir_element_offset(module, type, index);
+        constant = LLVMGetAggregateElement(constant, index);
+    }
+    return NULL;
 }
 
 void ir_named_globals(Arena *arena, LLVMValueRef constant, Values *globals) {

@@ -41,9 +41,22 @@ unsigned ir_operand_count(LLVMValueRef value);
 
 // Valid until the value is renamed or deleted.
 const char *ir_name(LLVMValueRef value);
+const char *ir_copy_name(Arena *arena, LLVMValueRef value);
 void ir_rename(LLVMValueRef value, const char *name);
 // "" if the function lacks it.
 const char *ir_string_attribute(Arena *arena, LLVMValueRef function, const char *key);
+// A null value removes it.
+void ir_set_string_attribute(LLVMValueRef function, const char *key, const char *value);
+// For attributes that have no value, such as noinline.
+bool ir_has_attribute(LLVMValueRef function, const char *name);
+void ir_add_attribute(LLVMContextRef context, LLVMValueRef function, const char *name);
+// The function or variable of this name, or null.
+LLVMValueRef ir_find(LLVMModuleRef module, const char *name);
+Values ir_named_nodes(Arena *arena, LLVMModuleRef module, const char *name);
+Values ir_calls_of(Arena *arena, LLVMModuleRef module, const char *name);
+unsigned ir_operand_number(LLVMUseRef use);
+// Whether the constant is only an item of llvm.used or its like.
+bool ir_is_only_listed(LLVMValueRef constant);
 
 bool ir_is_kernel(LLVMValueRef function);
 bool ir_is_local(LLVMValueRef global);
@@ -74,5 +87,27 @@ uint64_t ir_element_offset(LLVMModuleRef module, LLVMTypeRef aggregate, unsigned
 LLVMTypeRef ir_element_type(LLVMTypeRef aggregate, unsigned index);
 
 bool ir_is_constant_aggregate(LLVMValueRef constant);
+// The scalar that starts at this offset in a constant, or null. The constant may be null too.
+LLVMValueRef ir_constant_at(LLVMModuleRef module, LLVMValueRef constant, uint64_t offset);
 // Appends the functions and variables that a constant names, without looking inside them.
 void ir_named_globals(Arena *arena, LLVMValueRef constant, Values *globals);
+
+// build.c: making code.
+LLVMTypeRef ir_pointer_type(LLVMContextRef context);
+// A local one, which LLVM gives another name if this is taken.
+LLVMValueRef ir_add_variable(LLVMModuleRef module, const char *name, LLVMValueRef value);
+// A function of one parameter whose result depends on nothing else.
+LLVMValueRef ir_declare_pure(LLVMModuleRef module, const char *name, LLVMTypeRef result,
+                             LLVMTypeRef parameter);
+// These make a declaration local, give it its first block, and put the builder there.
+void ir_start_function(LLVMBuilderRef builder, LLVMValueRef function);
+void ir_start_inlined_function(LLVMBuilderRef builder, LLVMValueRef function);
+// Calls a function by name, and declares it if need be.
+LLVMValueRef ir_call(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
+                     LLVMTypeRef result, LLVMValueRef *arguments, unsigned count);
+LLVMValueRef ir_offset(LLVMBuilderRef builder, LLVMValueRef pointer, uint64_t bytes);
+LLVMValueRef ir_const_offset(LLVMValueRef pointer, uint64_t bytes);
+// Gives an instruction metadata that has no operands, such as invariant.load.
+void ir_mark(LLVMValueRef instruction, const char *kind);
+// Erases the instruction too.
+void ir_replace(LLVMValueRef instruction, LLVMValueRef value);

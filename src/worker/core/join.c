@@ -12,14 +12,6 @@ enum {
     FLAG_VALUE = 2,
 };
 
-static Values named_nodes(Arena *arena, LLVMModuleRef module, const char *name) {
-    Values nodes = {0};
-    vec_reserve(arena, &nodes, LLVMGetNamedMetadataNumOperands(module, name));
-    LLVMGetNamedMetadataOperands(module, name, nodes.items);
-    nodes.count = nodes.capacity;
-    return nodes;
-}
-
 static const char *flag_key(Arena *arena, LLVMValueRef flag) {
     unsigned length = 0;
     const char *key = LLVMGetMDString(LLVMGetOperand(flag, FLAG_KEY), &length);
@@ -46,7 +38,7 @@ static bool may_ask_about_flushing(LLVMModuleRef module) {
 // code, it takes the value that the linked module already has.
 static void adopt_moot_flags(Worker *worker, LLVMModuleRef module) {
     SCOPED_ARENA(arena);
-    Values flags = named_nodes(&arena, module, FLAGS);
+    Values flags = ir_named_nodes(&arena, module, FLAGS);
     vec_each (flag, &flags) {
         const char *key = flag_key(&arena, *flag);
         LLVMMetadataRef known = LLVMGetModuleFlag(worker->module, key, strlen(key));
@@ -88,8 +80,8 @@ static const char *printed(Arena *arena, LLVMValueRef value) {
 const char *module_settings(Worker *worker, LLVMModuleRef module) {
     Arena *arena = worker->arena;
     Strings settings = {0};
-    Values flags = named_nodes(arena, module, FLAGS),
-           units = named_nodes(arena, module, "llvm.dbg.cu");
+    Values flags = ir_named_nodes(arena, module, FLAGS),
+           units = ir_named_nodes(arena, module, "llvm.dbg.cu");
     vec_each (flag, &flags) {
         LLVMValueRef value = LLVMGetOperand(*flag, FLAG_VALUE);
         if (value && LLVMIsAConstant(value) && !is_about_lto(flag_key(arena, *flag)))

@@ -43,7 +43,7 @@ static bool check_target(Worker *worker, LLVMModuleRef module) {
     if (!*LLVMGetTarget(module))
         LLVMSetTarget(module, NVPTX_TRIPLE);
     worker->is_for_gpu = text_starts_with(LLVMGetTarget(module), "nvptx64");
-    return worker->is_for_gpu || worker->job.scope == STAGE_OPENMP_UNIT ||
+    return worker->is_for_gpu ||
            fail(worker->diag, "it is code for %s, not for " NVPTX_TRIPLE "; give the device half",
                 LLVMGetTarget(module));
 }
@@ -132,24 +132,18 @@ static bool add_unit(Worker *worker, const DeviceUnit *unit) {
 }
 
 // The library's functions become linkonce_odr. The linker then takes only those that are used, and
-// any other definition wins, here or in the device link. Their target attributes are dropped, so
+// any other definition wins. Their target attributes are dropped, so
 // that they suit whichever GPU the unit is for.
-bool load_library(Worker *worker) {
-    static const char *const target_attributes[] = {"target-cpu", "target-features"};
-    if (!worker->job.library.size)
-        return true;
-    const char *name = worker->job.scope == STAGE_OPENMP_UNIT ? "the device library" : "libdevice";
-    report_step(worker, "reading %s", name);
+static bool load_library(Worker *worker, const DeviceUnit *file) {
+    report_step(worker, "reading %s", file->name);
     LLVMModuleRef library;
-    if (!parse_module(worker, worker->job.library, &library))
-        return fail_in(worker->diag, name);
+    if (!parse_module(worker, file->code, &library))
+        return fail_in(worker->diag, file->name);
     each_function (function, library) {
         if (!LLVMIsDeclaration(function) && !ir_is_local(function))
             LLVMSetLinkage(function, LLVMLinkOnceODRLinkage);
-        for (size_t i = 0; worker->is_for_gpu && i < COUNT_OF(target_attributes); i++)
-            LLVMRemoveStringAttributeAtIndex(
-                function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, target_attributes[i],
-                (unsigned)strlen(target_attributes[i]));
+        ir_set_string_attribute(function, "target-cpu", NULL);
+        ir_set_string_attribute(function, "target-features", NULL);
     }
     return link_module(worker, library);
 }
@@ -158,5 +152,8 @@ bool load_units(Worker *worker) {
     vec_each (unit, &worker->job.units)
         if (!add_unit(worker, unit))
             return fail_in(worker->diag, unit->name);
-    return worker->job.scope == STAGE_OPENMP_UNIT || load_library(worker);
+    vec_each (library, &worker->job.libraries)
+        if (!load_library(worker, library))
+            return false;
+    return true;
 }

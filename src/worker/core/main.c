@@ -1,78 +1,33 @@
 // fatweld-llvm REQUEST REPORT: runs one job of the device stage (see device/protocol.h).
 #include "base/file.h"
-#include "base/words.h"
 #include "device/protocol.h"
+#include "device/request.h"
 #include "worker/cuda/tensor_memory.h"
 
 #include <llvm-c/Support.h>
 #include <stdio.h>
 #include <unistd.h>
 
-typedef struct {
-    DeviceOptions options;
-    HostTypes host;
-    const char *output_path;
-} Request;
-
-static bool take_pair(Worker *worker, Request *request, const char *key, const char *value) {
-    DeviceJob *job = &worker->job;
-    if (text_equal(key, REQUEST_UNIT_PATH) && job->units.count)
-        return file_read(worker->arena, value, &vec_last(&job->units)->code, worker->diag);
-    if (text_equal(key, REQUEST_LIBRARY_PATH))
-        return file_read(worker->arena, value, &job->library, worker->diag);
-    if (text_equal(key, REQUEST_OPTION))
-        return device_option_set(worker->arena, &request->options, value, worker->diag);
-    if (text_equal(key, REQUEST_UNIT_NAME))
-        vec_push(worker->arena, &job->units, (DeviceUnit){.name = value});
-    else if (text_equal(key, REQUEST_EXPORT))
-        vec_push(worker->arena, &job->exports, value);
-    else if (text_equal(key, REQUEST_KERNEL_ELSEWHERE))
-        vec_push(worker->arena, &job->kernels_elsewhere, value);
-    else if (text_equal(key, REQUEST_SCOPE))
-        job->scope = (StageScope)strtoul(value, NULL, 10);
-    else if (text_equal(key, REQUEST_EMIT))
-        job->emit = (Emit)strtoul(value, NULL, 10);
-    else if (text_equal(key, REQUEST_ARCH))
-        arch_parse(value, &job->arch);
-    else if (text_equal(key, REQUEST_OUTPUT_NAME))
-        job->output_name = value;
-    else if (text_equal(key, REQUEST_OUTPUT_PATH))
-        request->output_path = value;
-    else if (text_equal(key, REQUEST_UNOPTIMISED))
-        job->is_unoptimised = true;
-    else if (text_equal(key, REQUEST_REPLACED_SOURCE))
-        job->replaced_source = value;
-    else if (text_equal(key, REQUEST_POINTED_AT))
-        vec_push(worker->arena, &job->pointed_at, value);
-    else if (text_equal(key, REQUEST_BINDING))
-        vec_push(worker->arena, &job->bindings, value);
-    else if (text_equal(key, REQUEST_CALL_MARK))
-        vec_push(worker->arena, &job->call_marks, value);
-    else if (text_equal(key, REQUEST_HOST_IS_KNOWN))
-        job->host = &request->host;
-    else if (text_equal(key, REQUEST_HOST_TYPE))
-        host_types_add(worker->arena, &request->host, (HostObject){.symbol = value});
-    else
-        return fail(worker->diag, "the LLVM worker is from another release; reinstall fatweld");
+static bool read_request(Worker *worker, const char *path, const char **output_path) {
+    Bytes text;
+    if (!file_read(worker->arena, path, &text, worker->diag) ||
+        !request_read(worker->arena, text, &worker->job, output_path, worker->diag))
+        return false;
+    const DeviceUnits *units = &worker->job.units;
+    worker->name = !units->count       ? worker->job.output_name
+                   : units->count == 1 ? units->items[0].name
+                                       : arena_printf(worker->arena, "%s and %zu more",
+                                                      units->items[0].name, units->count - 1);
     return true;
 }
 
-static bool read_request(Worker *worker, const char *path, Request *request) {
-    Bytes text;
-    if (!file_read(worker->arena, path, &text, worker->diag))
-        return false;
-    Strings words = words_split(worker->arena, text);
-    for (size_t i = 0; i + 1 < words.count; i += 2)
-        if (!take_pair(worker, request, words.items[i], words.items[i + 1]))
-            return false;
-    worker->job.options = &request->options;
-    const DeviceUnits *units = &worker->job.units;
-    if (!units->count || !worker->job.output_name || !request->output_path)
-        return fail(worker->diag, "the request to the LLVM worker is incomplete");
-    worker->name = units->count == 1 ? units->items[0].name
-                                     : arena_printf(worker->arena, "%s and %zu more",
-                                                    units->items[0].name, units->count - 1);
-    return true;
+// Otherwise LLVM aborts on reading a module that is not valid yet, before we can repair it.
+static void set_llvm_options(Worker *worker) {
+    Strings options = {0};
+    strings_add(worker->arena, &options, "-mllvm", "-disable-auto-upgrade-debug-info");
+    vec_each (option, &worker->job.llvm_options)
+        vec_push(worker->arena, &options, *option);
+    LLVMParseCommandLineOptions((int)options.count, options.items, NULL);
 }
 
 // Slots come after optimisation, which removes uses of descriptors and copies of initialisers.
@@ -82,18 +37,15 @@ static bool rewrite(Worker *worker) {
     if (!target_create(worker) || !tensor_lifetimes_check(worker) || !managed_apply(worker) ||
         !grid_constant_apply_requests(worker))
         return false;
-    calls_find_procedures(worker);
+    translators_find_procedures(worker);
     if (is_program && !program_optimise(worker))
         return false;
     grid_constant_infer(worker);
-    if (!calls_translate(worker) || !slots_apply(worker))
+    translators_apply(worker);
+    if (!slots_apply(worker))
         return false;
     if (is_program)
         program_report_undefined(worker);
-    // The device library comes last, as its calls to outlined bodies need no translation.
-    if (worker->job.scope == STAGE_OPENMP_UNIT && !load_library(worker))
-        return false;
-    debug_info_restore_source(worker);
     mmra_tidy(worker);
     forget_unit_tags(worker);
     managed_report(worker);
@@ -105,6 +57,8 @@ static bool run_on_unit(Worker *worker, const DeviceUnit *unit, Buffer *out) {
         return symbols_report(worker, unit);
     if (worker->job.scope == STAGE_EMBEDDED)
         return host_bitcode_extract(worker, unit, out);
+    if (worker->job.scope == STAGE_NAME_SOURCE)
+        return host_bitcode_name_source(worker, unit, out);
     return host_bitcode_mark(worker, unit, out);
 }
 
@@ -123,6 +77,8 @@ static bool run_on_each_unit(Worker *worker, Bytes *code) {
 }
 
 static bool run_on_linked_units(Worker *worker, Bytes *code) {
+    if (worker_is_for_openmp(worker))
+        return program_link_fortran(worker) && target_emit(worker, code);
     if (!load_units(worker))
         return false;
     if (worker->job.scope != STAGE_SURVEY)
@@ -133,13 +89,14 @@ static bool run_on_linked_units(Worker *worker, Bytes *code) {
 }
 
 static bool run(Worker *worker, const char *request_path) {
-    Request *request = arena_new(worker->arena, Request);
+    const char *output_path;
     Bytes code = {0};
-    if (!read_request(worker, request_path, request))
+    if (!read_request(worker, request_path, &output_path))
         return false;
+    set_llvm_options(worker);
     bool is_done = worker->job.scope >= STAGE_SYMBOLS ? run_on_each_unit(worker, &code)
                                                       : run_on_linked_units(worker, &code);
-    return is_done && file_write(request->output_path, code, worker->diag);
+    return is_done && file_write(output_path, code, worker->diag);
 }
 
 int main(int argc, char **argv) {
@@ -147,10 +104,6 @@ int main(int argc, char **argv) {
         (void)fputs("fatweld runs this program itself; see fatweld --help\n", stderr);
         return 2;
     }
-    // Otherwise LLVM aborts on reading a module that is not valid yet, before we can repair it.
-    const char *const llvm_options[] = {argv[0], "-disable-auto-upgrade-debug-info"};
-    LLVMParseCommandLineOptions(COUNT_OF(llvm_options), llvm_options, NULL);
-
     Arena arena = {0};
     Diag diag = {.arena = &arena};
     Worker worker = {.arena = &arena, .diag = &diag, .context = LLVMContextCreate()};

@@ -33,8 +33,6 @@ __attribute__((format(printf, 2, 3))) void report_step(Worker *worker, const cha
 bool load_units(Worker *worker);
 // Reads one unit as a module of its own.
 bool load_unit(Worker *worker, const DeviceUnit *unit, LLVMModuleRef *module);
-// Takes from the job's library what the module leaves undefined.
-bool load_library(Worker *worker);
 bool parse_module(Worker *worker, Bytes code, LLVMModuleRef *module);
 bool verify_module(Worker *worker, LLVMModuleRef module);
 // The tag of the unit that a function came from.
@@ -46,7 +44,8 @@ bool link_module(Worker *worker, LLVMModuleRef module);
 // The settings of a module that would affect the code of another that is linked with it, as text.
 const char *module_settings(Worker *worker, LLVMModuleRef module);
 
-// host_bitcode.c: for STAGE_EMBEDDED and STAGE_MARK.
+// host_bitcode.c: for STAGE_EMBEDDED, STAGE_MARK and STAGE_NAME_SOURCE.
+bool host_bitcode_name_source(Worker *worker, const DeviceUnit *unit, Buffer *out);
 bool host_bitcode_extract(Worker *worker, const DeviceUnit *unit, Buffer *out);
 bool host_bitcode_mark(Worker *worker, const DeviceUnit *unit, Buffer *out);
 
@@ -74,15 +73,16 @@ bool grid_constant_apply_requests(Worker *worker);
 bool grid_constant_is_annotated(LLVMValueRef kernel, unsigned number);
 void grid_constant_infer(Worker *worker);
 
-// calls.c. The procedures are found before optimisation can drop their tables.
-void calls_find_procedures(Worker *worker);
-bool calls_translate(Worker *worker);
+// translators.c. The procedures are found before optimisation can drop their tables.
+void translators_find_procedures(Worker *worker);
+void translators_apply(Worker *worker);
 
-// pins.c and translators.c: for STAGE_OPENMP_UNIT.
-void pins_apply(Worker *worker);
-// The binding is a number, or BINDING_UNKNOWN.
-LLVMValueRef translator_declare(Worker *worker, unsigned binding, LLVMTypeRef type);
-bool translators_define(Worker *worker);
+// fortran/program.c: for STAGE_OPENMP_PROGRAM and STAGE_OPENMP_UNIT.
+bool program_link_fortran(Worker *worker);
+
+static inline bool worker_is_for_openmp(const Worker *worker) {
+    return worker->job.scope == STAGE_OPENMP_PROGRAM || worker->job.scope == STAGE_OPENMP_UNIT;
+}
 
 // slots.c
 bool slots_are_wanted(const Worker *worker);
@@ -93,7 +93,7 @@ void openmp_export(LLVMValueRef global);
 bool slots_apply(Worker *worker);
 
 // debug_info.c
-void debug_info_restore_source(Worker *worker);
+void debug_info_name_source(Worker *worker, LLVMModuleRef module, const char *source);
 
 // mmra.c
 void mmra_tidy(Worker *worker);

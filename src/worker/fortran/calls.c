@@ -1,101 +1,338 @@
-// Type-bound calls. The host's binding tables hold host procedures, so each indirect call first
-// passes its callee through a translator, which swaps a host procedure for the device's procedure
-// of the same name and leaves any other address alone.
+// How a call reaches its procedure.
 //
-// Under OpenMP a unit cannot know the overriding procedures of other units, so the translator
-// looks in a table that the runtime builds for the whole image (translators.c). Otherwise the
-// module is all that there is, and the translator compares with a slot for each procedure.
-#include "worker/core/module_graph.h"
+// On the host, `call s%draw()` loads the type from the descriptor of s, the table from the type and
+// the procedure from the table, and calls through that. On a GPU those loads would cross the bus,
+// the procedure would be the host's, and a call through a pointer can be neither inlined nor given
+// a known stack. But the device link sees every type of the program, so it writes the SELECT CASE
+// that a programmer would:
+//
+//     if (type == circle)      draw_circle(s);
+//     else if (type == square) draw_square(s);
+//     else                     stop, with the name of the type;
+//
+// The cases are the declared type, which the launcher has put in the call, and its extensions.
+// Past a few, the type's number is looked up in a hash table, and a jump table does the rest.
+// A call through a procedure pointer or a dummy procedure is the same test, among the procedures of
+// that signature whose address is taken anywhere. Both compare identities (identities.c).
+//
+// Two kinds of image have more than the link can see: one for the CPU device, which may call into
+// other files, and one that also holds stock code. There the last case reads the host's table after
+// all, and translates the procedure that it finds (pins.c).
+#include "abi/descriptor_layout.h"
+#include "worker/fortran/program.h"
 
-static void find_bound_procedures(Worker *worker) {
-    Map seen = {0};
-    each_global (global, worker->module) {
-        Values named = {0};
-        if (type_info_kind(ir_name(global)))
-            ir_named_globals(worker->arena, LLVMGetInitializer(global), &named);
-        vec_each (value, &named)
-            if (LLVMIsAFunction(*value) && !ir_is_local(*value) &&
-                !map_get_pointer(&seen, *value)) {
-                map_put_pointer(worker->arena, &seen, *value, *value);
-                vec_push(worker->arena, &worker->procedures, *value);
-            }
+#define TEST_ATTRIBUTE "fatweld-test"
+#define PREFIX "fatweld.call."
+
+enum {
+    MOST_COMPARED = 4, // a lookup costs about as much as this many comparisons
+    MOST_INLINED = 16, // at each call, whatever LLVM thinks; for more, it decides
+};
+
+typedef struct {
+    LLVMValueRef identity, procedure;
+    size_t number;
+} Case;
+
+typedef VEC(Case) Cases;
+
+// A function that makes the test and the call. It takes the type or the pointer, and then the
+// call's own arguments.
+typedef struct {
+    Program *program;
+    LLVMValueRef function;
+    LLVMValueRef model; // a call that it stands for
+    Map blocks;         // by the procedure that each calls
+} Test;
+
+static LLVMBasicBlockRef new_block(const Test *test) {
+    return LLVMAppendBasicBlockInContext(test->program->worker->context, test->function, "");
+}
+
+// On a CPU, attributes such as byval and sret decide how an argument is passed.
+static void copy_attributes(LLVMValueRef from, LLVMValueRef call) {
+    SCOPED_ARENA(arena);
+    bool is_call = LLVMIsACallInst(from);
+    for (unsigned index = 0; index <= LLVMGetNumArgOperands(call); index++) {
+        unsigned count = is_call ? LLVMGetCallSiteAttributeCount(from, index)
+                                 : LLVMGetAttributeCountAtIndex(from, index);
+        LLVMAttributeRef *attributes = arena_array(&arena, LLVMAttributeRef, count);
+        (is_call ? LLVMGetCallSiteAttributes : LLVMGetAttributesAtIndex)(from, index, attributes);
+        for (unsigned i = 0; i < count; i++)
+            LLVMAddCallSiteAttribute(call, index, attributes[i]);
     }
 }
 
-static Values indirect_calls(Worker *worker) {
-    Values calls = {0};
-    each_function (function, worker->module)
-        each_instruction (instruction, function)
-            if (ir_is_indirect_call(instruction))
-                vec_push(worker->arena, &calls, instruction);
-    return calls;
+// The place of the parameter that leads to the host's variables. Without a mark, it is the last.
+static unsigned closure_parameter(LLVMValueRef procedure) {
+    unsigned number = 0, nest = LLVMGetEnumAttributeKindForName("nest", strlen("nest"));
+    while (number + 1 < LLVMCountParams(procedure) &&
+           !LLVMGetEnumAttributeAtIndex(procedure, number + 1, nest))
+        number++;
+    return number;
 }
 
-// flang loads a binding's procedure as an integer, at a constant offset in the table.
-static unsigned binding_called(Worker *worker, LLVMValueRef callee) {
-    LLVMValueRef load =
-        LLVMIsAIntToPtrInst(callee) ? LLVMIsALoadInst(LLVMGetOperand(callee, 0)) : NULL;
-    int64_t offset;
-    if (!load ||
-        !LLVMIsALoadInst(ir_strip_offsets(worker->module, LLVMGetOperand(load, 0), &offset)) ||
-        offset < 0 || offset % BINDING_SIZE || offset / BINDING_SIZE >= BINDING_LIMIT)
-        return BINDING_UNKNOWN;
-    return (unsigned)(offset / BINDING_SIZE);
-}
-
-void calls_find_procedures(Worker *worker) {
-    if (slots_are_wanted(worker) &&
-        (worker->job.scope == STAGE_OPENMP_UNIT || indirect_calls(worker).count))
-        find_bound_procedures(worker);
-}
-
-static void define_comparing(Worker *worker, LLVMValueRef translator, LLVMValueRef caller) {
-    LLVMBuilderRef builder = worker->builder;
-    LLVMSetLinkage(translator, LLVMInternalLinkage);
-    LLVMPositionBuilderAtEnd(builder,
-                             LLVMAppendBasicBlockInContext(worker->context, translator, ""));
-    LLVMSetCurrentDebugLocation2(builder, NULL);
-    LLVMValueRef callee = LLVMGetParam(translator, 0), result = callee;
-    vec_each (procedure, &worker->procedures) {
-        LLVMValueRef host =
-            LLVMBuildLoad2(builder, LLVMTypeOf(callee), slot_for(worker, *procedure, caller), "");
-        result = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, callee, host, ""),
-                                 *procedure, result, "");
+static void call_and_return(const Test *test, LLVMValueRef callee, LLVMValueRef host_variables) {
+    Worker *worker = test->program->worker;
+    unsigned count = LLVMCountParams(test->function) - 1;
+    Values arguments = {0};
+    for (unsigned i = 0; i <= count; i++) {
+        if (host_variables && i == closure_parameter(callee))
+            vec_push(worker->arena, &arguments, host_variables);
+        if (i < count)
+            vec_push(worker->arena, &arguments, LLVMGetParam(test->function, i + 1));
     }
-    LLVMBuildRet(builder, result);
+    LLVMTypeRef type =
+        host_variables ? LLVMGlobalGetValueType(callee) : LLVMGetCalledFunctionType(test->model);
+    LLVMValueRef call = LLVMBuildCall2(worker->builder, type, callee, arguments.items,
+                                       (unsigned)arguments.count, "");
+    copy_attributes(host_variables ? callee : test->model, call);
+    if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind)
+        LLVMBuildRetVoid(worker->builder);
+    else
+        LLVMBuildRet(worker->builder, call);
 }
 
-static LLVMValueRef comparing_translator(Worker *worker, unsigned binding, LLVMTypeRef type,
-                                         LLVMValueRef caller) {
-    const char *name = translator_name(worker->arena, binding);
-    LLVMValueRef translator = LLVMGetNamedFunction(worker->module, name);
-    if (!translator) {
-        translator = LLVMAddFunction(worker->module, name, type);
-        define_comparing(worker, translator, caller);
+static LLVMBasicBlockRef block_calling(Test *test, LLVMValueRef procedure,
+                                       LLVMValueRef host_variables) {
+    Worker *worker = test->program->worker;
+    LLVMBasicBlockRef block = map_get_pointer(&test->blocks, procedure),
+                      current = LLVMGetInsertBlock(worker->builder);
+    if (block)
+        return block;
+    block = new_block(test);
+    map_put_pointer(worker->arena, &test->blocks, procedure, block);
+    LLVMPositionBuilderAtEnd(worker->builder, block);
+    call_and_return(test, procedure, host_variables);
+    LLVMPositionBuilderAtEnd(worker->builder, current);
+    return block;
+}
+
+// Leaves the builder where no case has matched. Without a numbering, each is compared in turn.
+static void choose(Test *test, LLVMValueRef key, const Cases *cases, const Numbering *numbering,
+                   LLVMValueRef host_variables) {
+    LLVMBuilderRef builder = test->program->worker->builder;
+    if (numbering && cases->count > MOST_COMPARED) {
+        LLVMValueRef lookup = numbering_function(test->program, numbering);
+        LLVMValueRef number =
+            LLVMBuildCall2(builder, LLVMGlobalGetValueType(lookup), lookup, &key, 1, "");
+        LLVMBasicBlockRef otherwise = new_block(test);
+        LLVMValueRef jump = LLVMBuildSwitch(builder, number, otherwise, (unsigned)cases->count);
+        vec_each (one, cases)
+            LLVMAddCase(jump, LLVMConstInt(LLVMTypeOf(number), one->number, false),
+                        block_calling(test, one->procedure, host_variables));
+        LLVMPositionBuilderAtEnd(builder, otherwise);
+        return;
     }
-    return translator;
+    vec_each (one, cases) {
+        LLVMBasicBlockRef taken = block_calling(test, one->procedure, host_variables),
+                          next = new_block(test);
+        LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntEQ, key, one->identity, ""), taken,
+                        next);
+        LLVMPositionBuilderAtEnd(builder, next);
+    }
 }
 
-bool calls_translate(Worker *worker) {
-    bool is_openmp = worker->job.scope == STAGE_OPENMP_UNIT;
-    if (!slots_are_wanted(worker) || !(is_openmp || worker->procedures.count ||
-                                       module_has_type_info(worker, TYPE_INFO_BINDINGS)))
+static bool sees_everything(const Program *program) {
+    return !program->is_mixed && !program->worker->job.calls_other_files;
+}
+
+// Beside stock code, an address that has no translation is taken for the device's own. Otherwise
+// this leaves the builder where there is none.
+static bool call_translated(const Test *test, LLVMValueRef host_procedure, unsigned binding) {
+    LLVMBuilderRef builder = test->program->worker->builder;
+    LLVMValueRef translator = pins_translator(test->program, binding);
+    LLVMValueRef procedure = LLVMBuildCall2(builder, LLVMGlobalGetValueType(translator), translator,
+                                            &host_procedure, 1, "");
+    if (test->program->is_mixed) {
+        call_and_return(test, procedure, NULL);
         return true;
-    if (is_openmp)
-        pins_apply(worker);
-
-    LLVMTypeRef pointer = LLVMPointerTypeInContext(worker->context, GENERIC_SPACE);
-    LLVMTypeRef type = LLVMFunctionType(pointer, &pointer, 1, false);
-    Values calls = indirect_calls(worker);
-    vec_each (call, &calls) {
-        LLVMValueRef callee = LLVMGetCalledValue(*call);
-        unsigned binding = binding_called(worker, callee);
-        LLVMValueRef translator =
-            is_openmp ? translator_declare(worker, binding, type)
-                      : comparing_translator(worker, binding, type, ir_function_of(*call));
-        ir_insert_before(worker->builder, *call);
-        LLVMSetOperand(*call, ir_operand_count(*call) - 1,
-                       LLVMBuildCall2(worker->builder, type, translator, &callee, 1, ""));
     }
-    return !is_openmp || translators_define(worker);
+    LLVMBasicBlockRef found = new_block(test), missing = new_block(test);
+    LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntNE, procedure, host_procedure, ""),
+                    found, missing);
+    LLVMPositionBuilderAtEnd(builder, found);
+    call_and_return(test, procedure, NULL);
+    LLVMPositionBuilderAtEnd(builder, missing);
+    return false;
+}
+
+// Returns its first parameter.
+static LLVMValueRef start_test(Test *test, const char *name, size_t case_count) {
+    Worker *worker = test->program->worker;
+    unsigned count = LLVMGetNumArgOperands(test->model);
+    LLVMTypeRef *parameters = arena_array(worker->arena, LLVMTypeRef, count + 1);
+    parameters[0] = ir_pointer_type(worker->context);
+    for (unsigned i = 0; i < count; i++)
+        parameters[i + 1] = LLVMTypeOf(LLVMGetOperand(test->model, i));
+    test->function =
+        LLVMAddFunction(worker->module, name,
+                        LLVMFunctionType(LLVMTypeOf(test->model), parameters, count + 1, false));
+    ir_set_string_attribute(test->function, TEST_ATTRIBUTE, "yes");
+    (case_count <= MOST_INLINED ? ir_start_inlined_function : ir_start_function)(worker->builder,
+                                                                                 test->function);
+    return LLVMGetParam(test->function, 0);
+}
+
+static const char *test_name(Worker *worker, const char *subject, LLVMValueRef call) {
+    char *signature = LLVMPrintTypeToString(LLVMGetCalledFunctionType(call));
+    const char *name = arena_printf(worker->arena, PREFIX "%s.%s", subject, signature);
+    LLVMDisposeMessage(signature);
+    return name;
+}
+
+static LLVMValueRef load_binding(Worker *worker, LLVMValueRef type, uint64_t binding) {
+    LLVMTypeRef pointer = ir_pointer_type(worker->context);
+    LLVMValueRef table = LLVMBuildLoad2(worker->builder, pointer,
+                                        ir_offset(worker->builder, type, DESCRIPTOR_BINDINGS), "");
+    return LLVMBuildLoad2(worker->builder, pointer,
+                          ir_offset(worker->builder, table, binding * BINDING_SIZE), "");
+}
+
+static Cases cases_of_binding(Program *program, const Type *declared, uint64_t binding) {
+    Cases cases = {0};
+    for (size_t number = declared->number; number <= declared->last_number; number++) {
+        const Type *type = program->types.items[number - 1];
+        LLVMValueRef procedure =
+            !type->is_abstract && binding < type->bindings.count
+                ? LLVMGetNamedFunction(program->worker->module, type->bindings.items[binding])
+                : NULL;
+        if (procedure && !(program->is_mixed && LLVMIsDeclaration(procedure)))
+            vec_push(program->worker->arena, &cases,
+                     (Case){type_identity(program, type), procedure, number});
+    }
+    return cases;
+}
+
+static LLVMValueRef binding_test(Program *program, LLVMValueRef call, LLVMValueRef lookup) {
+    Worker *worker = program->worker;
+    const Type *declared = type_of_identity(program, LLVMGetOperand(lookup, 1));
+    uint64_t binding = LLVMConstIntGetZExtValue(LLVMGetOperand(lookup, 2));
+    const char *name =
+        test_name(worker,
+                  arena_printf(worker->arena, "%s.%zu", declared ? declared->descriptor : "",
+                               (size_t)binding),
+                  call);
+    Test test = {program, LLVMGetNamedFunction(worker->module, name), .model = call};
+    if (test.function)
+        return test.function;
+    Cases cases = declared ? cases_of_binding(program, declared, binding) : (Cases){0};
+    LLVMValueRef type = start_test(&test, name, cases.count);
+    choose(&test, type, &cases, program->is_mixed ? NULL : &program->type_numbers, NULL);
+    vec_each (one, &cases)
+        if (program->is_mixed)
+            pins_require(program, one->procedure);
+    if (sees_everything(program) ||
+        !call_translated(&test, load_binding(worker, type, binding),
+                         binding < BINDING_LIMIT ? (unsigned)binding : BINDING_UNKNOWN))
+        build_stop(worker, "__fatweld_fail_at_type",
+                   "a kernel called a binding of a type that its device link did not see", type);
+    return test.function;
+}
+
+// A closure's procedure has one more parameter than its callers know of.
+static bool suits(LLVMValueRef procedure, bool is_closure, LLVMValueRef call) {
+    LLVMTypeRef own = LLVMGlobalGetValueType(procedure);
+    if (!is_closure)
+        return own == LLVMGetCalledFunctionType(call);
+    unsigned count = LLVMGetNumArgOperands(call);
+    bool matches =
+        LLVMCountParams(procedure) == count + 1 && LLVMGetReturnType(own) == LLVMTypeOf(call);
+    for (unsigned i = 0; matches && i < count; i++)
+        matches = LLVMTypeOf(LLVMGetParam(procedure, i + (i >= closure_parameter(procedure)))) ==
+                  LLVMTypeOf(LLVMGetOperand(call, i));
+    return matches;
+}
+
+static Cases cases_of_pointer(Program *program, LLVMValueRef call, bool are_closures) {
+    Cases cases = {0};
+    for (size_t i = 0; i < program->procedure_numbers.symbols.count; i++) {
+        const char *name = program->procedure_numbers.symbols.items[i];
+        LLVMValueRef procedure = LLVMGetNamedFunction(program->worker->module, name);
+        if (procedure && (map_get(&program->is_closure, name) != NULL) == are_closures &&
+            suits(procedure, are_closures, call))
+            vec_push(program->worker->arena, &cases,
+                     (Case){identity_of(program, name), procedure, i + 1});
+    }
+    return cases;
+}
+
+static void choose_closure(Test *test, LLVMValueRef pointer, const Cases *cases) {
+    Worker *worker = test->program->worker;
+    LLVMBuilderRef builder = worker->builder;
+    LLVMTypeRef word = LLVMInt64TypeInContext(worker->context), type = LLVMTypeOf(pointer);
+    LLVMValueRef address = LLVMBuildPtrToInt(builder, pointer, word, "");
+    LLVMBasicBlockRef is_closure = new_block(test), otherwise = new_block(test);
+    LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, address, LLVMConstNull(word), ""),
+                    is_closure, otherwise);
+    LLVMPositionBuilderAtEnd(builder, is_closure);
+    LLVMValueRef room = LLVMBuildIntToPtr(
+        builder, LLVMBuildAnd(builder, address, LLVMConstInt(word, ~CLOSURE_BIT, false), ""), type,
+        "");
+    LLVMValueRef host_variables =
+        LLVMBuildLoad2(builder, type, ir_offset(builder, room, POINTER_SIZE), "");
+    choose(test, LLVMBuildLoad2(builder, type, room, ""), cases, NULL, host_variables);
+    LLVMBuildBr(builder, otherwise);
+    LLVMPositionBuilderAtEnd(builder, otherwise);
+}
+
+// A library may bring in more procedures to point at, so the name counts the cases.
+static LLVMValueRef pointer_test(Program *program, LLVMValueRef call) {
+    Worker *worker = program->worker;
+    Cases plain = cases_of_pointer(program, call, false),
+          closures = cases_of_pointer(program, call, true);
+    const char *name =
+        test_name(worker, arena_printf(worker->arena, "%zu", plain.count + closures.count), call);
+    Test test = {program, LLVMGetNamedFunction(worker->module, name), .model = call};
+    if (test.function)
+        return test.function;
+    LLVMValueRef pointer = start_test(&test, name, plain.count + closures.count);
+    choose(&test, pointer, &plain, &program->procedure_numbers, NULL);
+    if (closures.count)
+        choose_closure(&test, pointer, &closures);
+    if (sees_everything(program) || !call_translated(&test, pointer, BINDING_UNKNOWN))
+        build_stop(worker, "__fatweld_fail_at_procedure",
+                   "a kernel called through a pointer to a procedure that has no device code",
+                   pointer);
+    return test.function;
+}
+
+// The launcher's lookup that gives this callee, or null.
+static LLVMValueRef lookup_of(LLVMValueRef callee) {
+    LLVMValueRef call = LLVMIsAIntToPtrInst(callee) ? LLVMGetOperand(callee, 0) : NULL;
+    LLVMValueRef function = call ? ir_direct_callee(call) : NULL;
+    return function && text_equal(ir_name(function), BINDING_SYMBOL) ? call : NULL;
+}
+
+static void make_direct(Program *program, LLVMValueRef call) {
+    Worker *worker = program->worker;
+    LLVMValueRef callee = LLVMGetCalledValue(call), lookup = lookup_of(callee);
+    LLVMValueRef test = lookup ? binding_test(program, call, lookup) : pointer_test(program, call);
+    Values arguments = {0};
+    vec_push(worker->arena, &arguments, lookup ? LLVMGetOperand(lookup, 0) : callee);
+    for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
+        vec_push(worker->arena, &arguments, LLVMGetOperand(call, i));
+    ir_insert_before(worker->builder, call);
+    ir_replace(call, LLVMBuildCall2(worker->builder, LLVMGlobalGetValueType(test), test,
+                                    arguments.items, (unsigned)arguments.count, ""));
+    if (lookup) {
+        LLVMInstructionEraseFromParent(callee);
+        LLVMInstructionEraseFromParent(lookup);
+    }
+}
+
+void calls_make_direct(Program *program, LLVMValueRef function) {
+    SCOPED_ARENA(arena);
+    if (*ir_string_attribute(&arena, function, TEST_ATTRIBUTE))
+        return;
+    Values indirect = {0}, direct = {0};
+    each_instruction (instruction, function)
+        if (ir_is_indirect_call(instruction))
+            vec_push(&arena, &indirect, instruction);
+        else if (LLVMIsACallInst(instruction))
+            vec_push(&arena, &direct, instruction);
+    vec_each (call, &direct)
+        types_mend_call(program, *call);
+    vec_each (call, &indirect)
+        make_direct(program, *call);
 }

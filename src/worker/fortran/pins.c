@@ -1,85 +1,59 @@
-// Chooses the procedures of an OpenMP unit that a translated call may have to reach, and pins them.
-//
-// A pin keeps its procedure through the device link. Bindings need one, and so does any procedure
-// that the unit's host code points at. Another unit may point at the rest, so they are pinned too,
-// unless that could break a GPU's link: it drops dead code, with whatever that leaves undefined.
-// Both sides then leave a mark, from which the link can tell that a pointer would go untranslated.
-#include "worker/core/module_graph.h"
+// For calls whose procedure the link cannot see. A pin is a variable that holds a procedure's
+// device address, and that the host can ask for. From the pins of all files, the runtime makes a
+// table of host and device addresses (runtime/procedures.c), which a translator searches.
+#include "worker/fortran/program.h"
 
-static bool is_always_defined(const char *name) {
-    return text_starts_with(name, "omp_") || text_starts_with(name, "__kmpc_");
+static void add_root(Program *program, LLVMValueRef variable) {
+    openmp_export(variable);
+    vec_push(program->worker->arena, &program->roots,
+             ir_copy_name(program->worker->arena, variable));
 }
 
-// The nodes that lead to something which the unit does not define.
-static Map find_incomplete(Worker *worker, const ModuleGraph *graph) {
-    Map incomplete = {0};
-    Nodes pending = {0};
-    each_function (function, worker->module)
-        if (LLVMIsDeclaration(function) && !ir_is_llvm_own(function) &&
-            !is_always_defined(ir_name(function)))
-            vec_push(worker->arena, &pending, module_graph_node(graph, function));
-    each_global (global, worker->module)
-        if (LLVMIsDeclaration(global) && !ir_is_llvm_own(global))
-            vec_push(worker->arena, &pending, module_graph_node(graph, global));
-    for (size_t i = 0; i < pending.count; i++)
-        vec_each (referrer, &pending.items[i]->referrers)
-            if (!map_get_pointer(&incomplete, *referrer)) {
-                map_put_pointer(worker->arena, &incomplete, *referrer, *referrer);
-                vec_push(worker->arena, &pending, *referrer);
-            }
-    return incomplete;
-}
-
-static bool can_be_pinned(LLVMValueRef function) {
-    return function && !LLVMIsDeclaration(function) && !ir_is_local(function) &&
-           !ir_is_kernel(function) && !text_starts_with(ir_name(function), "__omp_offloading_");
-}
-
-static bool is_pinned(Worker *worker, LLVMValueRef procedure) {
-    return LLVMGetNamedGlobal(worker->module, pin_name(worker->arena, ir_name(procedure))) != NULL;
-}
-
-static void pin(Worker *worker, LLVMValueRef procedure) {
-    if (is_pinned(worker, procedure))
+void pins_require(Program *program, LLVMValueRef procedure) {
+    Worker *worker = program->worker;
+    if (!procedure || LLVMIsDeclaration(procedure) || ir_is_local(procedure) ||
+        ir_is_kernel(procedure))
         return;
-    LLVMValueRef global = LLVMAddGlobal(worker->module, LLVMTypeOf(procedure),
-                                        pin_name(worker->arena, ir_name(procedure)));
-    LLVMSetInitializer(global, procedure);
-    openmp_export(global);
+    const char *name = pin_name(worker->arena, ir_name(procedure));
+    if (!LLVMGetNamedGlobal(worker->module, name))
+        add_root(program, ir_add_variable(worker->module, name, procedure));
 }
 
-static bool pin_by_name(Worker *worker, const char *name) {
-    LLVMValueRef function = LLVMGetNamedFunction(worker->module, name);
-    if (can_be_pinned(function))
-        pin(worker, function);
-    return can_be_pinned(function);
+// Code elsewhere may call only what is declare target. A GPU keeps no more of that than a pointer
+// or a table leads to, since the rest may need what no GPU has.
+void pins_add(Program *program) {
+    Worker *worker = program->worker;
+    Map is_wanted = {0};
+    vec_each (type, &program->types)
+        vec_each (name, &(*type)->bindings)
+            map_put(worker->arena, &is_wanted, *name, *name);
+    vec_each (name, &program->facts.pointed_at)
+        map_put(worker->arena, &is_wanted, *name, *name);
+    vec_each (name, &program->facts.declared)
+        if (!worker->is_for_gpu || map_get(&is_wanted, *name))
+            pins_require(program, program_procedure(program, *name));
 }
 
-static void add_mark(Worker *worker, const char *name) {
-    LLVMTypeRef word = LLVMInt64TypeInContext(worker->context);
-    LLVMValueRef mark = LLVMAddGlobal(worker->module, word, portable_name(worker->arena, name));
-    LLVMSetInitializer(mark, LLVMConstNull(word));
-    openmp_export(mark);
-}
-
-void pins_apply(Worker *worker) {
-    vec_each (procedure, &worker->procedures)
-        pin(worker, *procedure);
-    vec_each (name, &worker->job.bindings)
-        pin_by_name(worker, *name);
-    vec_each (name, &worker->job.pointed_at)
-        if (!pin_by_name(worker, *name) && worker->is_for_gpu)
-            add_mark(worker, pointer_mark_name(worker->arena, *name));
-    ModuleGraph graph = module_graph_build(worker);
-    Map incomplete = worker->is_for_gpu ? find_incomplete(worker, &graph) : (Map){0};
-    each_function (function, worker->module) {
-        if (!can_be_pinned(function) || is_pinned(worker, function))
-            continue;
-        if (map_get_pointer(&incomplete, module_graph_node(&graph, function)))
-            add_mark(worker, unpinned_mark_name(worker->arena, ir_name(function)));
-        else
-            pin(worker, function);
-    }
-    vec_each (name, &worker->job.call_marks)
-        add_mark(worker, *name);
+// The host's link tells from a translator's name which bindings an image calls.
+LLVMValueRef pins_translator(Program *program, unsigned binding) {
+    Worker *worker = program->worker;
+    const char *name = translator_name(worker->arena, binding);
+    LLVMValueRef translator = LLVMGetNamedFunction(worker->module, name);
+    if (translator)
+        return translator;
+    LLVMTypeRef pointer = ir_pointer_type(worker->context),
+                word = LLVMInt64TypeInContext(worker->context);
+    if (!LLVMGetNamedGlobal(worker->module, PROCEDURE_TABLE_SYMBOL))
+        add_root(program,
+                 ir_add_variable(worker->module, PROCEDURE_TABLE_SYMBOL, LLVMConstNull(pointer)));
+    translator =
+        LLVMAddFunction(worker->module, name, LLVMFunctionType(pointer, &pointer, 1, false));
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(worker->context);
+    ir_start_function(builder, translator);
+    ir_add_attribute(worker->context, translator, "noinline");
+    LLVMValueRef address = LLVMBuildPtrToInt(builder, LLVMGetParam(translator, 0), word, "");
+    address = ir_call(builder, worker->module, "__fatweld_translate", word, &address, 1);
+    LLVMBuildRet(builder, LLVMBuildIntToPtr(builder, address, pointer, ""));
+    LLVMDisposeBuilder(builder);
+    return translator;
 }

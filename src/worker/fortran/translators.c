@@ -1,102 +1,90 @@
-// The code that turns a host procedure's address into the device's, under OpenMP. It reads the two
-// tables that runtime/procedures.c builds.
-#include "worker/core/worker.h"
+// Type-bound calls outside OpenMP. The host's binding tables hold host procedures, so each indirect
+// call first passes its callee through a translator, which compares it with a slot for each
+// procedure of the module. It swaps a host procedure for the device's, and leaves any other alone.
+#include "worker/core/module_graph.h"
 
-// Inlined at each call. The table is a mask, 8 unused bytes, and then pairs of a host and a device
-// address; the masked host address is the offset of the one pair that may have it.
-#define SHORTCUT                                                                                   \
-    "define linkonce_odr hidden ptr @%s(ptr %%callee) alwaysinline nounwind {\n"                   \
-    "  %%table = load ptr, ptr @" SHORTCUT_TABLE_SYMBOL "\n"                                       \
-    "  %%mask = load i64, ptr %%table\n"                                                           \
-    "  %%address = ptrtoint ptr %%callee to i64\n"                                                 \
-    "  %%offset = and i64 %%address, %%mask\n"                                                     \
-    "  %%pair = getelementptr i8, ptr %%table, i64 %%offset\n"                                     \
-    "  %%at_host = getelementptr i8, ptr %%pair, i64 16\n"                                         \
-    "  %%at_device = getelementptr i8, ptr %%pair, i64 24\n"                                       \
-    "  %%host = load ptr, ptr %%at_host\n"                                                         \
-    "  %%is_found = icmp eq ptr %%host, %%callee\n"                                                \
-    "  br i1 %%is_found, label %%found, label %%search, !prof !0\n"                                \
-    "found:\n"                                                                                     \
-    "  %%device = load ptr, ptr %%at_device\n"                                                     \
-    "  ret ptr %%device\n"                                                                         \
-    "search:\n"                                                                                    \
-    "  %%result = call ptr @%s(ptr %%callee)\n"                                                    \
-    "  ret ptr %%result\n"                                                                         \
-    "}\n"
-
-// Until the runtime has filled them in, both tables are empty.
-#define TABLES                                                                                     \
-    "@" PROCEDURE_TABLE_SYMBOL " = global ptr null\n"                                              \
-    "@" SHORTCUT_TABLE_SYMBOL " = global ptr @__fatweld_no_shortcuts\n"                            \
-    "@__fatweld_no_shortcuts = internal global [4 x i64] zeroinitializer\n"                        \
-    "!0 = !{!\"branch_weights\", i32 2000, i32 1}\n"
-
-// The slow path, for an address that the shortcut lacks: a device address, or a procedure that
-// found no place there. This table is a count, then pairs in order of host address. The link tells
-// from this function which calls are translated.
-#define SEARCH                                                                                     \
-    "define linkonce_odr hidden ptr @%s(ptr %%callee) noinline nounwind {\n"                       \
-    "start:\n"                                                                                     \
-    "  %%table = load ptr, ptr @" PROCEDURE_TABLE_SYMBOL "\n"                                      \
-    "  %%is_unset = icmp eq ptr %%table, null\n"                                                   \
-    "  br i1 %%is_unset, label %%unchanged, label %%prepare\n"                                     \
-    "prepare:\n"                                                                                   \
-    "  %%count = load i64, ptr %%table\n"                                                          \
-    "  %%pairs = getelementptr i64, ptr %%table, i64 1\n"                                          \
-    "  br label %%search\n"                                                                        \
-    "search:\n"                                                                                    \
-    "  %%low = phi i64 [0, %%prepare], [%%next_low, %%narrow]\n"                                   \
-    "  %%high = phi i64 [%%count, %%prepare], [%%next_high, %%narrow]\n"                           \
-    "  %%is_empty = icmp uge i64 %%low, %%high\n"                                                  \
-    "  br i1 %%is_empty, label %%unchanged, label %%probe\n"                                       \
-    "probe:\n"                                                                                     \
-    "  %%sum = add i64 %%low, %%high\n"                                                            \
-    "  %%middle = lshr i64 %%sum, 1\n"                                                             \
-    "  %%pair = getelementptr {ptr, ptr}, ptr %%pairs, i64 %%middle\n"                             \
-    "  %%host = load ptr, ptr %%pair\n"                                                            \
-    "  %%is_found = icmp eq ptr %%host, %%callee\n"                                                \
-    "  br i1 %%is_found, label %%found, label %%narrow\n"                                          \
-    "narrow:\n"                                                                                    \
-    "  %%is_above = icmp ult ptr %%host, %%callee\n"                                               \
-    "  %%after = add i64 %%middle, 1\n"                                                            \
-    "  %%next_low = select i1 %%is_above, i64 %%after, i64 %%low\n"                                \
-    "  %%next_high = select i1 %%is_above, i64 %%high, i64 %%middle\n"                             \
-    "  br label %%search\n"                                                                        \
-    "found:\n"                                                                                     \
-    "  %%second = getelementptr ptr, ptr %%pair, i64 1\n"                                          \
-    "  %%device = load ptr, ptr %%second\n"                                                        \
-    "  ret ptr %%device\n"                                                                         \
-    "unchanged:\n"                                                                                 \
-    "  ret ptr %%callee\n"                                                                         \
-    "}\n"
-
-static const char *shortcut_name(Worker *worker, unsigned binding) {
-    return arena_printf(worker->arena, "__fatweld_shortcut_%u", binding);
-}
-
-LLVMValueRef translator_declare(Worker *worker, unsigned binding, LLVMTypeRef type) {
-    const char *name = shortcut_name(worker, binding);
-    LLVMValueRef function = LLVMGetNamedFunction(worker->module, name);
-    return function ? function : LLVMAddFunction(worker->module, name, type);
-}
-
-bool translators_define(Worker *worker) {
-    Buffer text = {.arena = worker->arena};
-    for (unsigned binding = 0; binding <= BINDING_UNKNOWN; binding++) {
-        const char *shortcut = shortcut_name(worker, binding),
-                   *search = translator_name(worker->arena, binding);
-        if (!LLVMGetNamedFunction(worker->module, shortcut))
-            continue;
-        buffer_printf(&text, SHORTCUT, shortcut, search);
-        buffer_printf(&text, SEARCH, search);
+static void find_bound_procedures(Worker *worker) {
+    Map seen = {0};
+    each_global (global, worker->module) {
+        Values named = {0};
+        if (type_info_kind(ir_name(global)))
+            ir_named_globals(worker->arena, LLVMGetInitializer(global), &named);
+        vec_each (value, &named)
+            if (LLVMIsAFunction(*value) && !ir_is_local(*value) &&
+                !map_get_pointer(&seen, *value)) {
+                map_put_pointer(worker->arena, &seen, *value, *value);
+                vec_push(worker->arena, &worker->procedures, *value);
+            }
     }
-    if (!text.size)
-        return true;
-    buffer_printf(&text, TABLES);
-    LLVMModuleRef module;
-    if (!parse_module(worker, buffer_bytes(&text), &module) || !link_module(worker, module))
-        return false;
-    openmp_export(LLVMGetNamedGlobal(worker->module, PROCEDURE_TABLE_SYMBOL));
-    openmp_export(LLVMGetNamedGlobal(worker->module, SHORTCUT_TABLE_SYMBOL));
-    return target_run_passes(worker, "always-inline");
+}
+
+static Values indirect_calls(Worker *worker) {
+    Values calls = {0};
+    each_function (function, worker->module)
+        each_instruction (instruction, function)
+            if (ir_is_indirect_call(instruction))
+                vec_push(worker->arena, &calls, instruction);
+    return calls;
+}
+
+// flang loads a binding's procedure as an integer, at a constant offset in the table.
+static unsigned binding_called(Worker *worker, LLVMValueRef callee) {
+    LLVMValueRef load =
+        LLVMIsAIntToPtrInst(callee) ? LLVMIsALoadInst(LLVMGetOperand(callee, 0)) : NULL;
+    int64_t offset;
+    if (!load ||
+        !LLVMIsALoadInst(ir_strip_offsets(worker->module, LLVMGetOperand(load, 0), &offset)) ||
+        offset < 0 || offset % BINDING_SIZE || offset / BINDING_SIZE >= BINDING_LIMIT)
+        return BINDING_UNKNOWN;
+    return (unsigned)(offset / BINDING_SIZE);
+}
+
+void translators_find_procedures(Worker *worker) {
+    if (slots_are_wanted(worker) && indirect_calls(worker).count)
+        find_bound_procedures(worker);
+}
+
+static void define_comparing(Worker *worker, LLVMValueRef translator, LLVMValueRef caller) {
+    LLVMBuilderRef builder = worker->builder;
+    LLVMSetLinkage(translator, LLVMInternalLinkage);
+    LLVMPositionBuilderAtEnd(builder,
+                             LLVMAppendBasicBlockInContext(worker->context, translator, ""));
+    LLVMSetCurrentDebugLocation2(builder, NULL);
+    LLVMValueRef callee = LLVMGetParam(translator, 0), result = callee;
+    vec_each (procedure, &worker->procedures) {
+        LLVMValueRef host =
+            LLVMBuildLoad2(builder, LLVMTypeOf(callee), slot_for(worker, *procedure, caller), "");
+        result = LLVMBuildSelect(builder, LLVMBuildICmp(builder, LLVMIntEQ, callee, host, ""),
+                                 *procedure, result, "");
+    }
+    LLVMBuildRet(builder, result);
+}
+
+static LLVMValueRef comparing_translator(Worker *worker, unsigned binding, LLVMTypeRef type,
+                                         LLVMValueRef caller) {
+    const char *name = translator_name(worker->arena, binding);
+    LLVMValueRef translator = LLVMGetNamedFunction(worker->module, name);
+    if (!translator) {
+        translator = LLVMAddFunction(worker->module, name, type);
+        define_comparing(worker, translator, caller);
+    }
+    return translator;
+}
+
+void translators_apply(Worker *worker) {
+    if (!slots_are_wanted(worker) ||
+        !(worker->procedures.count || module_has_type_info(worker, TYPE_INFO_BINDINGS)))
+        return;
+    LLVMTypeRef pointer = LLVMPointerTypeInContext(worker->context, GENERIC_SPACE);
+    LLVMTypeRef type = LLVMFunctionType(pointer, &pointer, 1, false);
+    Values calls = indirect_calls(worker);
+    vec_each (call, &calls) {
+        LLVMValueRef callee = LLVMGetCalledValue(*call);
+        unsigned binding = binding_called(worker, callee);
+        LLVMValueRef translator =
+            comparing_translator(worker, binding, type, ir_function_of(*call));
+        ir_insert_before(worker->builder, *call);
+        LLVMSetOperand(*call, ir_operand_count(*call) - 1,
+                       LLVMBuildCall2(worker->builder, type, translator, &callee, 1, ""));
+    }
 }

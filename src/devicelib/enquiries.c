@@ -1,12 +1,27 @@
-// The Fortran runtime's enquiries about dynamic types, for GPUs. Debian has no GPU build of that
-// runtime, so CLASS IS, SAME_TYPE_AS and EXTENDS_TYPE_OF would not link there.
+// The Fortran runtime's enquiries about dynamic types, which need little of it.
 #include "abi/fortran.h"
+#include "devicelib/stop.h"
+
+// The device link defines this (worker/fortran/types.c).
+__attribute__((const)) const DerivedType *__fatweld_type_info(const void *identity);
 
 enum {
     FORTRAN_TYPE_NONE = 0xff, // class(*) that holds nothing
 };
 
-static bool extends(const DerivedType *type, const DerivedType *ancestor) {
+__attribute__((always_inline)) const void *__fatweld_dynamic_type(const Descriptor *descriptor) {
+    return descriptor_type(descriptor);
+}
+
+__attribute__((always_inline)) void __fatweld_require_known_type(const void *identity,
+                                                                 uint32_t number) {
+    if (!number && identity)
+        __fatweld_fail_at_type("a kernel met a type that its device link did not see", identity);
+}
+
+static bool extends(const void *identity, const void *ancestors_identity) {
+    const DerivedType *type = __fatweld_type_info(identity),
+                      *ancestor = __fatweld_type_info(ancestors_identity);
     while (type && type != ancestor)
         type = type_parent(type);
     return type != NULL;

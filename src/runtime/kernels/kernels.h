@@ -1,0 +1,24 @@
+// What the runtime does for the images that fatweld's own device link made.
+#pragma once
+
+#include "abi/device_link.h"
+#include "runtime/openmp.h"
+
+#pragma GCC visibility push(hidden)
+
+extern const LinkedImages fatweld_rt_linked_images;
+
+// This file's image, as one device has it.
+typedef struct {
+    int device;
+    const LinkedImage *image;
+    ImageRecord *record; // a device address
+} LoadedImage;
+
+// images.c. The first is a constructor.
+void fatweld_rt_register_images(void);
+// Loads the image and fills in its addresses, unless that has been done. Null if the device is the
+// host or has no image, so that the region will not run there.
+LoadedImage *fatweld_rt_image_on(int64_t device);
+
+#pragma GCC visibility pop

@@ -1,0 +1,156 @@
+// Writes the images into the link's own object, in the form that clang gives them, with the list by
+// which the runtime registers and fills them (abi/device_link.h).
+#include "link/openmp_link.h"
+
+#include "abi/device_link.h"
+#include "device/facts.h"
+
+#define IMAGES_SYMBOL "fatweld_rt_openmp_images"
+#define RECORD_SYMBOL "fatweld_rt_image_record"
+
+enum {
+    SHT_LLVM_OFFLOADING = 0x6fff4c0b,
+};
+
+typedef struct {
+    Additions *additions;
+    const Units *taken;
+    TableLayout list;
+    Map local_names; // what each internal procedure has been named
+} Writing;
+
+static void point(Writing *writing, uint64_t at, PointerKind kind, const char *symbol,
+                  uint64_t addend) {
+    vec_push(writing->additions->arena, &writing->list.pointers,
+             (TablePointer){at, kind, symbol, addend});
+}
+
+// Returns the offset of the new, zeroed items.
+static uint64_t add_items(Writing *writing, uint64_t pointer, size_t size) {
+    uint64_t items = buffer_add_zeros(&writing->list.bytes, size);
+    point(writing, pointer, POINTER_TO_OWN, LINKED_IMAGES_SYMBOL, items);
+    return items;
+}
+
+static void point_at_entries(Writing *writing, uint64_t at) {
+    point(writing, at, POINTER_TO_BOUND, "__start_" OFFLOAD_ENTRIES_SECTION, 0);
+    point(writing, at + sizeof(void *), POINTER_TO_BOUND, "__stop_" OFFLOAD_ENTRIES_SECTION, 0);
+}
+
+// An internal procedure's symbol is local to its object, so it gets a second name there.
+static const char *host_symbol(Writing *writing, const char *name) {
+    bool is_internal = text_starts_with(name, "_Q") && strchr(name, 'F') && strchr(name, 'P');
+    if (!is_internal || map_get(&writing->local_names, name))
+        return is_internal ? map_get(&writing->local_names, name) : name;
+    const char *found = name;
+    vec_each (unit, writing->taken)
+        vec_each (symbol, &(*unit)->symbols)
+            if (symbol->section && ELF64_ST_BIND(symbol->raw.st_info) == STB_LOCAL &&
+                text_equal(symbol->name, name))
+                found = additions_name_place(writing->additions, *unit, symbol->section,
+                                             symbol->raw.st_value);
+    map_put(writing->additions->arena, &writing->local_names, name, found);
+    return found;
+}
+
+static void add_addresses(Writing *writing, uint64_t at, const Strings *symbols) {
+    uint64_t cell = add_items(writing, at, symbols->count * sizeof(TableCell));
+    buffer_overwrite(&writing->list.bytes, at + offsetof(HostAddresses, count),
+                     &(uint64_t){symbols->count}, sizeof(uint64_t));
+    vec_each (symbol, symbols) {
+        point(writing, cell, POINTER_TO_OPTIONAL, host_symbol(writing, *symbol), 0);
+        cell += sizeof(TableCell);
+    }
+}
+
+static void describe_image(Writing *writing, uint64_t at, const DevlinkImage *image) {
+    add_addresses(writing, at + offsetof(LinkedImage, in_record),
+                  &image->result.addresses_in_record);
+    add_addresses(writing, at + offsetof(LinkedImage, in_places),
+                  &image->result.addresses_in_places);
+}
+
+// Returns its offload entry.
+static TableLayout lay_out_record(Writing *writing) {
+    Object *object = writing->additions->table_object;
+    size_t record = object_add_section(object, ".data", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, 8);
+    buffer_add_zeros(object_section_contents(object, record), sizeof(ImageRecord));
+    additions_define(object, RECORD_SYMBOL, record);
+    additions_define(object, LINK_GUARD_SYMBOL, record);
+    point(writing, offsetof(LinkedImages, record), POINTER_TO_OWN, RECORD_SYMBOL, 0);
+
+    TableLayout entry = {.bytes.arena = writing->additions->arena};
+    buffer_add(&entry.bytes,
+               &(OffloadEntry){.version = OFFLOAD_ENTRY_VERSION,
+                               .offload_kind = OFFLOAD_ENTRY_OPENMP,
+                               .size = sizeof(ImageRecord)},
+               sizeof(OffloadEntry));
+    vec_push(entry.bytes.arena, &entry.pointers,
+             (TablePointer){offsetof(OffloadEntry, address), POINTER_TO_OWN, RECORD_SYMBOL, 0});
+    vec_push(entry.bytes.arena, &entry.pointers,
+             (TablePointer){offsetof(OffloadEntry, name), POINTER_TO_OWN, LINKED_IMAGES_SYMBOL,
+                            buffer_add_c_string(&writing->list.bytes, IMAGE_RECORD_SYMBOL)});
+    return entry;
+}
+
+static bool plan_image(Weld *weld, const DevlinkImage *image, uint64_t offset, OpenmpCells *cells) {
+    PlanImage planned;
+    if (!weld_openmp_image(weld, &image->offload, cells, &planned))
+        return false;
+    planned.symbol = IMAGES_SYMBOL;
+    planned.offset = offset;
+    if (planned.edits.count)
+        vec_push(weld->arena, &weld->plan.images, planned);
+    return true;
+}
+
+static void add_kept_code(const OpenmpLink *link, Object *object) {
+    if (link->kept.size)
+        buffer_add_bytes(
+            object_section_contents(
+                object, object_add_section(object, OFFLOAD_KEPT_SECTION, SHT_PROGBITS, 0, 8)),
+            buffer_bytes(&link->kept));
+}
+
+bool openmp_link_add(const OpenmpLink *link, const Units *taken, Weld *weld, Additions *additions) {
+    Object *object = additions->table_object;
+    add_kept_code(link, object);
+    size_t count = link->images.count;
+    if (!count)
+        return true;
+    if (link->replaced)
+        link->replaced->edited = object_new(additions->arena, object_machine(object));
+    Writing writing = {additions, taken, .list.bytes.arena = additions->arena};
+    buffer_add(&writing.list.bytes,
+               &(LinkedImages){LINKED_IMAGES_VERSION, .registration.image_count = (uint32_t)count},
+               sizeof(LinkedImages));
+    point_at_entries(&writing, offsetof(LinkedImages, registration.entries));
+    uint64_t registered = add_items(&writing, offsetof(LinkedImages, registration.images),
+                                    count * sizeof(OpenmpImage)),
+             described =
+                 add_items(&writing, offsetof(LinkedImages, images), count * sizeof(LinkedImage));
+    size_t section = object_add_section(object, OFFLOAD_SECTION, SHT_LLVM_OFFLOADING, SHF_ALLOC, 8);
+    OpenmpCells cells = {0};
+    vec_each (image, &link->images) {
+        uint64_t start = offload_write(object_section_contents(object, section), &image->offload);
+        point(&writing, registered + offsetof(OpenmpImage, start), POINTER_TO_OWN, IMAGES_SYMBOL,
+              start);
+        point(&writing, registered + offsetof(OpenmpImage, end), POINTER_TO_OWN, IMAGES_SYMBOL,
+              start + image->offload.image.size);
+        point_at_entries(&writing, registered + offsetof(OpenmpImage, entries));
+        describe_image(&writing, described, image);
+        if (!plan_image(weld, image, start, &cells))
+            return false;
+        registered += sizeof(OpenmpImage);
+        described += sizeof(LinkedImage);
+    }
+    weld_openmp_cells(weld, &cells);
+    additions_define(object, IMAGES_SYMBOL, section);
+    TableLayout entry = lay_out_record(&writing);
+    additions_add_layout(additions, LINKED_IMAGES_SYMBOL, &writing.list);
+    additions_add_entries(additions, &entry);
+    additions_add_constructor(object, "fatweld_rt_register_images", ".init_array.00101");
+    vec_push(additions->arena, &additions->runtime_files, "kernels.o");
+    weld->plan.has_linked_images = true;
+    return true;
+}

@@ -1,0 +1,173 @@
+// The passes of an OpenMP program's device link, in order.
+//
+// LLVM optimises twice. The first round sees the program and Fortran's runtime, and shows which
+// types are known where. The second also has OpenMP's runtime, whose calls through pointers are
+// left for LLVM, which knows them.
+#include "worker/fortran/program.h"
+
+#include "abi/device_link.h"
+#include "device/protocol.h"
+
+#include <llvm-c/Comdat.h>
+#include <llvm-c/DebugInfo.h>
+
+// libomptarget writes some variables of OpenMP's runtime, and looks for them by name.
+static bool is_written_by_host(LLVMValueRef global) {
+    return text_starts_with(ir_name(global), "__omp_rtl_device_");
+}
+
+// A later pass may want more of the device library. It must then share the variables that are here
+// already, but not the functions, whose parameters LLVM may have changed.
+static void internalise(const Program *program, LLVMValueRef global) {
+    const char *name = ir_name(global);
+    bool may_be_wanted_again =
+        !program->is_complete && libraries_define(program, name) &&
+        (text_starts_with(name, "__fatweld_") || text_starts_with(name, "__nv_"));
+    bool is_shared = may_be_wanted_again && !LLVMIsAFunction(global);
+    LLVMSetLinkage(global, is_shared ? LLVMLinkOnceODRLinkage : LLVMInternalLinkage);
+    LLVMSetVisibility(global, LLVMDefaultVisibility);
+    if (may_be_wanted_again && !is_shared)
+        ir_rename(global, arena_printf(program->worker->arena, "%s.taken", name));
+}
+
+static void keep_or_internalise(const Program *program, const Map *roots, LLVMValueRef global) {
+    if (LLVMIsDeclaration(global) || ir_is_llvm_own(global))
+        return;
+    LLVMSetComdat(global, NULL);
+    LLVMLinkage linkage = LLVMGetLinkage(global);
+    if (!map_get(roots, ir_name(global)) && !is_written_by_host(global)) {
+        internalise(program, global);
+    } else if (linkage == LLVMLinkOnceODRLinkage || linkage == LLVMLinkOnceAnyLinkage) {
+        LLVMSetLinkage(global,
+                       linkage == LLVMLinkOnceODRLinkage ? LLVMWeakODRLinkage : LLVMWeakAnyLinkage);
+    } else if (ir_is_local(global)) {
+        LLVMSetLinkage(global, LLVMExternalLinkage);
+    }
+}
+
+// Everything but the roots becomes local, so that LLVM may inline it or drop it.
+static bool sweep(Program *program, const Strings *also_kept) {
+    Worker *worker = program->worker;
+    SCOPED_ARENA(arena);
+    Map roots = {0};
+    vec_each (name, &program->roots)
+        map_put(&arena, &roots, *name, *name);
+    vec_each (name, also_kept)
+        map_put(&arena, &roots, *name, *name);
+    each_function (function, worker->module) {
+        keep_or_internalise(program, &roots, function);
+        if (worker->is_for_gpu) { // so that all suit this GPU, and each other
+            ir_set_string_attribute(function, "target-cpu", NULL);
+            ir_set_string_attribute(function, "target-features", NULL);
+        }
+    }
+    each_global (global, worker->module)
+        keep_or_internalise(program, &roots, global);
+    return target_run_passes(worker, "globaldce");
+}
+
+static Strings names_of_type_copies(const Program *program) {
+    Strings names = {0};
+    vec_each (type, &program->types)
+        vec_push(program->worker->arena, &names,
+                 ir_copy_name(program->worker->arena, type_copy(program, *type)));
+    return names;
+}
+
+// A shared library's kernels are in its own image, and only these lists would keep them here.
+static void drop_lists_of_kernels(Worker *worker) {
+    for (LLVMValueRef next, global = LLVMGetFirstGlobal(worker->module); global; global = next) {
+        next = LLVMGetNextGlobal(global);
+        if (text_starts_with(ir_name(global), "llvm.compiler.used"))
+            LLVMDeleteGlobal(global);
+    }
+}
+
+static bool prepare(Program *program) {
+    Worker *worker = program->worker;
+    if (!units_load(program) || !target_create(worker) || !managed_apply(worker) ||
+        !libraries_open(program, &worker->job.libraries))
+        return false;
+    report_step(worker, "linking %s", worker->name);
+    drop_lists_of_kernels(worker);
+    each_function (function, worker->module)
+        if (*ir_string_attribute(worker->arena, function, FROM_LAUNCHER_ATTRIBUTE))
+            descriptors_align(worker, function);
+    types_read(program);
+    types_give_identities(program);
+    pointers_make_closures(program);
+    pointers_give_identities(program);
+    if (program->is_mixed || worker->job.calls_other_files)
+        pins_add(program);
+    program->makes_calls_direct = true;
+    if (!program_complete(program))
+        return false;
+    program->makes_calls_direct = false;
+    return true;
+}
+
+static bool optimise(Program *program, const Strings *type_copies, const char *pipeline) {
+    report_step(program->worker, "optimising %s", program->worker->name);
+    types_fold(program);
+    numberings_fold(program);
+    return program_complete(program) && sweep(program, type_copies) &&
+           target_run_passes(program->worker, pipeline);
+}
+
+// What is added from here on is small, and is only inlined.
+static bool finish(Program *program) {
+    Worker *worker = program->worker;
+    types_fold(program);
+    numberings_fold(program);
+    types_define_lookups(program);
+    numbering_define(program, &program->procedure_numbers, &(Values){0});
+    if (!program_complete(program) || !undefined_stop(program) || !program_complete(program))
+        return false;
+    program->is_complete = true;
+    // A CPU image falls back on its own copy of a type, which must outlast the tokens.
+    Strings kept = worker->is_for_gpu ? (Strings){0} : names_of_type_copies(program);
+    if (!sweep(program, &kept) ||
+        !target_run_passes(worker, "always-inline,function(instcombine<no-verify-fixpoint>,"
+                                   "simplifycfg,early-cse),globaldce") ||
+        !identities_resolve(program))
+        return false;
+    vec_push(worker->arena, &program->roots, IMAGE_RECORD_SYMBOL);
+    if (program->is_mixed)
+        return slots_apply(worker);
+    vec_push(worker->arena, &program->roots, WHOLE_PROGRAM_SYMBOL);
+    openmp_export(ir_add_variable(worker->module, WHOLE_PROGRAM_SYMBOL,
+                                  LLVMConstNull(LLVMInt64TypeInContext(worker->context))));
+    return sweep(program, &(Strings){0});
+}
+
+static bool link_program(Program *program) {
+    Worker *worker = program->worker;
+    Strings type_copies = names_of_type_copies(program);
+    return optimise(program, &type_copies, "lto-pre-link<O2>") &&
+           libraries_open(program, &worker->job.openmp_libraries) &&
+           optimise(program, &type_copies, "default<O2>") && finish(program);
+}
+
+// A unit by itself keeps all that it defines, and leaves the rest undefined.
+static bool finish_unit(Program *program) {
+    Worker *worker = program->worker;
+    types_fold(program);
+    return (worker->job.is_unoptimised || target_run_passes(worker, "default<O2>")) &&
+           slots_apply(worker);
+}
+
+bool program_link_fortran(Worker *worker) {
+    bool is_unit = worker->job.scope == STAGE_OPENMP_UNIT;
+    Program program = {worker, .is_mixed = is_unit || worker->job.has_stock_code,
+                       .type_numbers.function = "__fatweld_type_number",
+                       .procedure_numbers.function = "__fatweld_procedure_number"};
+    worker->has_unslotted_unit = true;
+    worker->first_unit_tag = unit_tag(worker->arena, &(Strings){0}, worker->job.output_name);
+    if (!prepare(&program) || !(is_unit ? finish_unit(&program) : link_program(&program)))
+        return false;
+    if (!program.facts.wants_lines)
+        LLVMStripModuleDebugInfo(worker->module);
+    if (worker->job.reports_ir)
+        report(REPORT_IR, LLVMPrintModuleToString(worker->module));
+    return verify_module(worker, worker->module);
+}
