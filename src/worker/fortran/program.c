@@ -145,14 +145,14 @@ static bool link_program(Program *program) {
     Strings type_copies = names_of_type_copies(program);
     return optimise(program, &type_copies, "lto-pre-link<O2>") &&
            libraries_open(program, &worker->job.openmp_libraries) &&
-           optimise(program, &type_copies, "default<O2>") && finish(program);
+           optimise(program, &type_copies, "lto<O2>,default<O2>") && finish(program);
 }
 
 // A unit by itself keeps all that it defines, and leaves the rest undefined.
 static bool finish_unit(Program *program) {
     Worker *worker = program->worker;
     types_fold(program);
-    return (worker->job.is_unoptimised || target_run_passes(worker, "default<O2>")) &&
+    return (worker->job.is_unoptimised || target_run_passes(worker, "lto<O2>,default<O2>")) &&
            slots_apply(worker);
 }
 
