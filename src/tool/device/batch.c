@@ -199,6 +199,7 @@ static bool prepare_assembly(const Batch *batch, Assembly *assembly, Task *task,
     cache_key_add_text(&task->key, arch_name(assembler->arena, assembly->arch));
     cache_key_add_text(&task->key, assembly->is_relocatable ? "relocatable" : "");
     cache_key_add_text(&task->key, assembly->has_lines ? "lines" : "");
+    cache_key_add_text(&task->key, assembly->may_clone ? "cloning" : "");
     cache_key_add(&task->key, assembly->ptx);
     task->is_cached = cache_get(assembler->arena, &batch->cache, task->key, &assembly->cubin);
     if (task->is_cached)
@@ -207,7 +208,8 @@ static bool prepare_assembly(const Batch *batch, Assembly *assembly, Task *task,
         return false;
     // Otherwise ptxas compiles each function again for each kernel that calls it, which takes
     // nearly twice as long. The calls are then what they are after clang's link.
-    vec_push(assembler->arena, &run->command.args, "-cloning=no");
+    if (!assembly->may_clone)
+        vec_push(assembler->arena, &run->command.args, "-cloning=no");
     if (assembly->has_lines)
         vec_push(assembler->arena, &run->command.args, "--generate-line-info");
     if (assembly->is_relocatable)

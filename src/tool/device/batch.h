@@ -28,7 +28,8 @@ typedef struct {
     Arch arch;
     bool is_relocatable; // PTX that uses an undefined name is made so anyway
     bool has_lines;
-    Bytes cubin; // the result
+    bool may_clone; // a function for each kernel that calls it, which takes fewer registers
+    Bytes cubin;    // the result
 } Assembly;
 
 bool batch_assemble(const Batch *batch, Assembly *assemblies, size_t count, Diag *diag);

@@ -104,6 +104,7 @@ static bool finish_gpus(const Batch *batch, const Targets *targets, DeviceResult
             vec_push(arena, &assemblies,
                      (Assembly){target->is_for_debugger ? ptx : with_lines_only(arena, ptx),
                                 target->job.arch, .is_relocatable = target->natives.count != 0,
+                                .may_clone = true,
                                 .has_lines = target->wants_lines && !target->is_for_debugger});
     }
     if (!batch_assemble(batch, assemblies.items, assemblies.count, diag))

@@ -11,9 +11,12 @@
 #include <llvm-c/Comdat.h>
 #include <llvm-c/DebugInfo.h>
 
-// libomptarget writes some variables of OpenMP's runtime, and looks for them by name.
-static bool is_written_by_host(LLVMValueRef global) {
-    return text_starts_with(ir_name(global), "__omp_rtl_device_");
+// libomptarget writes some variables of OpenMP's runtime, and looks for them by name. The compiler
+// defines others, which that runtime reads once it is linked.
+static bool is_setting_of_openmp(LLVMValueRef global) {
+    return text_starts_with(ir_name(global), "__omp_rtl_device_") ||
+           (text_starts_with(ir_name(global), "__omp_rtl_") &&
+            LLVMGetLinkage(global) == LLVMWeakODRLinkage);
 }
 
 // A later pass may want more of the device library. It must then share the variables that are here
@@ -35,7 +38,7 @@ static void keep_or_internalise(const Program *program, const Map *roots, LLVMVa
         return;
     LLVMSetComdat(global, NULL);
     LLVMLinkage linkage = LLVMGetLinkage(global);
-    if (!map_get(roots, ir_name(global)) && !is_written_by_host(global)) {
+    if (!map_get(roots, ir_name(global)) && !is_setting_of_openmp(global)) {
         internalise(program, global);
     } else if (linkage == LLVMLinkOnceODRLinkage || linkage == LLVMLinkOnceAnyLinkage) {
         LLVMSetLinkage(global,
@@ -140,19 +143,32 @@ static bool finish(Program *program) {
     return sweep(program, &(Strings){0});
 }
 
+static bool calls_openmp(const Program *program) {
+    each_function (function, program->worker->module)
+        if (LLVMIsDeclaration(function) && is_openmp_runtime(function))
+            return true;
+    return program->worker->job.exports.count != 0;
+}
+
 static bool link_program(Program *program) {
     Worker *worker = program->worker;
     Strings type_copies = names_of_type_copies(program);
-    return optimise(program, &type_copies, "lto-pre-link<O2>") &&
-           libraries_open(program, &worker->job.openmp_libraries) &&
-           optimise(program, &type_copies, "lto<O2>,default<O2>") && finish(program);
+    plain_loops_apply(program);
+    if (!optimise(program, &type_copies, "lto-pre-link<O2>"))
+        return false;
+    // Only the pipeline for a link folds the state of OpenMP's runtime away.
+    bool needs_openmp = calls_openmp(program);
+    return (!needs_openmp || libraries_open(program, &worker->job.openmp_libraries)) &&
+           optimise(program, &type_copies,
+                    needs_openmp && worker->is_for_gpu ? "lto<O2>,default<O2>" : "default<O2>") &&
+           finish(program);
 }
 
 // A unit by itself keeps all that it defines, and leaves the rest undefined.
 static bool finish_unit(Program *program) {
     Worker *worker = program->worker;
     types_fold(program);
-    return (worker->job.is_unoptimised || target_run_passes(worker, "lto<O2>,default<O2>")) &&
+    return (worker->job.is_unoptimised || target_run_passes(worker, "default<O2>")) &&
            slots_apply(worker);
 }
 

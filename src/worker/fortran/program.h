@@ -105,6 +105,10 @@ void pins_require(Program *program, LLVMValueRef procedure);
 // The function that turns a host procedure into the device's. `binding` may be BINDING_UNKNOWN.
 LLVMValueRef pins_translator(Program *program, unsigned binding);
 
+// plain_loops.c
+void plain_loops_apply(Program *program);
+bool is_openmp_runtime(LLVMValueRef function);
+
 // descriptors.c
 void descriptors_align(Worker *worker, LLVMValueRef function);
 
