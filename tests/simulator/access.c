@@ -153,6 +153,7 @@ OPERATION(ask_space) {
 
 typedef union {
     uint64_t bits;
+    uint32_t low_bits;
     float single;
     double real;
 } Cell;
@@ -194,6 +195,14 @@ static Cell updated(const Instruction *in, Cell old, Cell value, Cell other) {
     return result;
 }
 
+// The host's threads may be at the same cell. If one has changed it, this takes the new value.
+static bool replace(void *cell, unsigned size, Cell *old, Cell new) {
+    return size == 8 ? __atomic_compare_exchange_n((uint64_t *)cell, &old->bits, new.bits, false,
+                                                   __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+                     : __atomic_compare_exchange_n((uint32_t *)cell, &old->low_bits, new.low_bits,
+                                                   false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
 // The operands are: whether it was done, the old value, the address, and one or two values.
 static void update(Thread *thread, const Instruction *in, uint8_t *bytes) {
     const Operand *o = in->operands;
@@ -202,8 +211,8 @@ static void update(Thread *thread, const Instruction *in, uint8_t *bytes) {
     copy(&old, bytes, size);
     copy(&value, &thread->r[o[3].reg], size);
     copy(&other, &thread->r[o[4].reg], size);
-    Cell result = updated(in, old, value, other);
-    copy(bytes, &result, size);
+    while (!replace(bytes, size, &old, updated(in, old, value, other)))
+        continue;
     if (HAS(in, CAST)) // gives whether it stored
         old.bits = old.bits == value.bits;
     if (o[1].reg != ZERO)

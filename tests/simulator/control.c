@@ -69,6 +69,16 @@ OPERATION(yield) {
     t->warp->has_yielded = true;
 }
 
+OPERATION(sleep_briefly) {
+    t->warp->has_yielded = t->warp->has_slept = true;
+}
+
+// Other threads of the kernel see every access at once, but the host's threads may not.
+static void fence(Warp *warp, Lanes lanes, Instruction *in) {
+    (void)warp, (void)lanes, (void)in;
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
 static void wait_for(Thread *thread, Lanes awaited, Lanes *set) {
     Warp *warp = thread->warp;
     thread->awaited = awaited;
@@ -288,7 +298,7 @@ const Form control_forms[] = {
     {"EXIT", "", "p", exit_if, STEERS},
     {"BPT.TRAP", "", "v", trap},
     {"YIELD", "", "", yield, STEERS},
-    {"NANOSLEEP", "", "v", yield, STEERS},
+    {"NANOSLEEP", "", "v", sleep_briefly, STEERS},
 
     {"BSSY", "", "bl", remember_company},
     {"BSYNC", "", "b", rejoin, STEERS},
@@ -321,9 +331,8 @@ const Form control_forms[] = {
     {"MATCH", "ANY ALL U64", "qDv", match},
     {"REDUX", "OR XOR SUM MIN MAX S32", "Dv", reduce},
 
-    // Here every access is seen at once by all, and every result is ready at once.
+    {"MEMBAR", "SC ALL CTA GPU SYS VC", "", fence},
     {"NOP", "", "", nothing},
-    {"MEMBAR", "SC ALL CTA GPU SYS VC", "", nothing},
     {"ERRBAR", "", "", nothing},
     {"CGAERRBAR", "", "", nothing},
     {"CCTL.IVALL", "", "", nothing},

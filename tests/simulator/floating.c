@@ -102,10 +102,16 @@ static bool wins(double left, double right, bool least) {
     return (left == right ? signbit(left) != 0 : left < right) == least;
 }
 
+// With .NAN, a NaN wins.
+static double extreme_of(const Instruction *in, double left, double right, bool least) {
+    if (in->comparison == IS_UNORDERED && isunordered(left, right))
+        return NAN;
+    return wins(left, right, least) ? left : right;
+}
+
 OPERATION(extreme) {
-    float left = single(t, in, &o[1]), right = single(t, in, &o[2]);
-    bool keeps_nan = in->comparison == IS_UNORDERED && isunordered(left, right);
-    set_single(t, in, keeps_nan ? NAN : wins(left, right, truth(t, &o[3])) ? left : right);
+    double chosen = extreme_of(in, single(t, in, &o[1]), single(t, in, &o[2]), truth(t, &o[3]));
+    set_single(t, in, (float)chosen);
 }
 
 static inline bool holds(const Instruction *in, double left, double right) {
@@ -261,7 +267,7 @@ OPERATION(move_halves) {
 ON_HALVES(add_halves, a + b)
 ON_HALVES(multiply_halves, (a * b))
 ON_HALVES(fuse_halves, (long double)a *b + half_at(t, &o[3], i))
-ON_HALVES(extreme_halves, wins(a, b, truth(t, &o[3])) ? a : b)
+ON_HALVES(extreme_halves, extreme_of(in, a, b, truth(t, &o[3])))
 
 OPERATION(compare_halves) {
     set_verdicts(t, in, holds(in, half(t, &o[2]), half(t, &o[3])),
@@ -292,6 +298,7 @@ const Form floating_forms[] = {
     {"MUFU", "RCP64H RSQ64H", "Dd", approximate_high_word},
     {"F2F", "F16 F32 F64 FTZ " ROUNDING, "Dh", convert},
     {"FRND", "FTZ " TO_WHOLE, "Df", round_to_whole},
+    {"FRND.F16", TO_WHOLE, "Dh", round_to_whole},
     {"FRND.F64", TO_WHOLE, "Dd", round_to_whole},
     {"F2I", "FTZ NTZ " TO_WHOLE " " INTEGERS, "Df", convert_to_integer},
     {"F2I.F64", TO_WHOLE " " INTEGERS, "Dd", convert_to_integer},
@@ -306,7 +313,7 @@ const Form floating_forms[] = {
     {"HFMA2", "MMA", "DHHH", fuse_halves},
     {"HADD2", "", "DHH", add_halves},
     {"HMUL2", "", "DHH", multiply_halves},
-    {"HMNMX2", "", "DHHp", extreme_halves},
+    {"HMNMX2", "NAN", "DHHp", extreme_halves},
     {"HSETP2", COMPARISONS, "QQHHp", compare_halves},
     {0},
 };

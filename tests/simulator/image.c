@@ -51,9 +51,9 @@ static const char *assemble(Arena *arena, const char *folder, const char *ptx) {
                : NULL;
 }
 
-static const char *extract(Arena *arena, const char *folder, const char *input, const char *option,
+static const char *extract(Arena *arena, const char *folder, const char *option,
                            const char *pattern) {
-    return run_tool(folder, (const char *[]){"cuobjdump", option, "all", input, NULL})
+    return run_tool(folder, (const char *[]){"cuobjdump", option, "all", "input", NULL})
                ? find_file(arena, folder, pattern)
                : NULL;
 }
@@ -68,10 +68,10 @@ Status image_to_cubin(Arena *arena, const void *image, Span *cubin) {
         uint64_t size;
         memcpy(&size, (const char *)image + FATBIN_HEADER_SIZE - sizeof size, sizeof size);
         write_file(input, image, FATBIN_HEADER_SIZE + size);
-        path = extract(&scratch, folder, input, "-xelf", "*.sm_90*.cubin");
+        path = extract(&scratch, folder, "-xelf", "*.sm_90*.cubin");
         if (!path)
-            path = assemble(&scratch, folder,
-                            extract(&scratch, folder, input, "-xptx", "*.sm_[5-9]?.ptx"));
+            path =
+                assemble(&scratch, folder, extract(&scratch, folder, "-xptx", "*.sm_[5-9]?.ptx"));
     } else {
         write_file(input, image, strlen(image));
         path = assemble(&scratch, folder, input);

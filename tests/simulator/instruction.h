@@ -2,7 +2,7 @@
 //
 // To add an instruction, add a line to the table at the end of integer.c, floating.c, access.c or
 // control.c, and a function if none fits. A modifier that changes the result also needs a line in
-// decode.c. Then give it a use in tests/generate-arithmetic or tests/fixtures/simulator.
+// decode.c. Then give it a use in oracle/generate or oracle/mathematics.cu.
 #pragma once
 
 #include "simulator.h"

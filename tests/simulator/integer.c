@@ -242,10 +242,12 @@ const Form integer_forms[] = {
     {"IMAD.HI.X", "U32", "Dqvvnp", multiply_add_wide},
     {"LEA", "", "Dqnn_v_", shift_add},
     {"LEA.X", "", "Dqnn_vp", shift_add},
-    {"LEA.HI", "", "Dqnnvv_", shift_add},
-    {"LEA.HI.X", "", "Dqnnvvp", shift_add},
-    {"LEA.HI.SX32", "", "Dqnn_v_", shift_add},
-    {"LEA.HI.X.SX32", "", "Dqnn_vp", shift_add},
+    // For a negated first operand here, ptxas 13.0 takes the sign to apply before the shift, though
+    // it applies after the shift above, and 13.5 avoids the form. Only a GPU can tell.
+    {"LEA.HI", "", "Dqvnvv_", shift_add},
+    {"LEA.HI.X", "", "Dqvnvvp", shift_add},
+    {"LEA.HI.SX32", "", "Dqvn_v_", shift_add},
+    {"LEA.HI.X.SX32", "", "Dqvn_vp", shift_add},
     {"IABS", "", "Dv", absolute},
     {"VABSDIFF", "U32", "Dvvv", add_difference},
     {"VIMNMX", "U32 U16x2 S16x2 RELU", "Dvvp", extreme_of_two},

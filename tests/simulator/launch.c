@@ -10,11 +10,13 @@
 
 #include <fenv.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum {
     BARRIER_COUNT = 16,
     JUMPS_PER_TURN = 500,
     SHARED_ALIGNMENT = 16,
+    NAP_MICROSECONDS = 20,
 };
 
 // The start of the parameter bank, where ptxas expects the driver to have put these.
@@ -165,13 +167,13 @@ static Lanes company_of(const Warp *warp, Lanes waiting, unsigned member) {
     return company;
 }
 
-// Lets each company go that misses none but the excused.
-static void release_companies(Warp *warp, Lanes waiting, Lanes excused) {
+// Lets each company go that is whole, or that waits for a thread that has yielded.
+static void release_companies(Warp *warp, Lanes waiting, Lanes yielded) {
     while (waiting) {
         const Thread *first = &warp->threads[__builtin_ctz(waiting)];
         Lanes company = company_of(warp, waiting, first->index % WARP_SIZE);
         waiting &= ~company;
-        if (first->awaited & warp->live & ~company & ~excused)
+        if (first->awaited & warp->live & ~company && !(first->awaited & yielded))
             continue;
         // Threads that have come to different collective blocks run one of them together.
         if (first->after_block && warp->synchronising & first->lane)
@@ -224,8 +226,8 @@ static bool is_at_barrier(const Warp *warp) {
     return warp->live && warp->at_barrier == warp->live;
 }
 
-// Takes note of the warp's arrival, and opens its barrier if that was the last.
-static void arrive(Block *block, unsigned index) {
+// Takes note of the warp's arrival, and opens its barrier if that was the last, or returns false.
+static bool arrive(Block *block, unsigned index) {
     Warp *warp = &block->warps[index];
     uint32_t *arrived = &block->arrived[warp->barrier_number], waiting = 0, live = 0;
     *arrived |= 1U << index;
@@ -239,42 +241,52 @@ static void arrive(Block *block, unsigned index) {
     }
     uint32_t count = (uint32_t)__builtin_popcount(*arrived) * WARP_SIZE;
     if (live & ~*arrived && (!warp->barrier_threads || count < warp->barrier_threads))
-        return;
+        return false;
     leave_barrier(block, waiting & *arrived);
     *arrived = 0;
+    return true;
+}
+
+typedef enum {
+    ROUND_STUCK,
+    ROUND_SLEPT,
+    ROUND_WORKED,
+} Round;
+
+static Round run_round(Block *block) {
+    Round round = ROUND_STUCK;
+    for (unsigned w = 0; w < block->warp_count; w++) {
+        Warp *warp = &block->warps[w];
+        if (!warp->ready)
+            continue;
+        warp->has_slept = false;
+        take_turn(warp);
+        round = GREATER(round, warp->has_slept ? ROUND_SLEPT : ROUND_WORKED);
+        settle(warp);
+        if (is_at_barrier(warp))
+            arrive(block, w);
+    }
+    // A barrier may wait only for warps that have exited since.
+    for (unsigned w = 0; round == ROUND_STUCK && w < block->warp_count; w++)
+        if (is_at_barrier(&block->warps[w]) && arrive(block, w))
+            round = ROUND_WORKED;
+    return round;
 }
 
 static void run_block(Block *block) {
-    for (;;) {
-        const Warp *unfinished = NULL;
-        bool has_moved = false;
-        for (unsigned w = 0; w < block->warp_count; w++) {
-            Warp *warp = &block->warps[w];
-            if (!warp->ready)
-                continue;
-            has_moved = true;
-            take_turn(warp);
-            settle(warp);
-            if (is_at_barrier(warp))
-                arrive(block, w);
-        }
-        if (has_moved)
-            continue;
-        // A barrier may wait only for warps that have exited since.
-        for (unsigned w = 0; w < block->warp_count; w++) {
-            if (is_at_barrier(&block->warps[w]))
-                arrive(block, w);
-            has_moved |= block->warps[w].ready != 0;
-            unfinished = block->warps[w].live ? &block->warps[w] : unfinished;
-        }
-        if (!unfinished)
-            return;
-        if (!has_moved) {
-            const Thread *thread = &unfinished->threads[__builtin_ctz(unfinished->live)];
+    unsigned sleepy_rounds = 0;
+    for (Round round; (round = run_round(block)) != ROUND_STUCK;) {
+        sleepy_rounds = round == ROUND_SLEPT ? sleepy_rounds + 1 : 0;
+        // By now every thread has had a turn, so they wait for the host, which needs the core.
+        if (sleepy_rounds > WARP_SIZE)
+            usleep(NAP_MICROSECONDS);
+    }
+    for (const Warp *warp = block->warps; warp < block->warps + block->warp_count; warp++)
+        each_lane (lane, warp->live) {
+            const Thread *thread = &warp->threads[lane];
             thread->launch->pc = thread->pc - INSTRUCTION_SIZE;
             fault(thread, CUDA_LAUNCH_FAILED, "every thread waits for another");
         }
-    }
 }
 
 // Stacks are kept from launch to launch, since filling them takes longer than most kernels.

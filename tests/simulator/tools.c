@@ -34,15 +34,22 @@ bool run_tool(const char *folder, const char *const *args) {
     posix_spawn_file_actions_addchdir_np(&actions, folder);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, TOOL_OUTPUT,
                                      O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "messages",
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
     pid_t child;
     int status = 1;
     // With no environment, so that what a test preloads or logs stays with its own program.
     int error = posix_spawnp(&child, args[0], &actions, NULL, (char **)args, (char *[]){NULL});
     posix_spawn_file_actions_destroy(&actions);
-    if (error)
+    if (error) {
         complain("cannot run %s: %s", args[0], strerror(error));
-    else
-        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+        return false;
+    }
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    SCOPED_ARENA(arena);
+    const char *messages = read_file(&arena, arena_printf(&arena, "%s/messages", folder), NULL);
+    if (status)
+        complain("%s failed: %s", args[0], messages ? messages : "");
     return status == 0;
 }
 

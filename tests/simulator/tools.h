@@ -7,7 +7,8 @@
 
 // A temporary folder that goes with the arena.
 const char *make_work_folder(Arena *arena);
-// Runs a program from PATH in the folder, with its standard output in TOOL_OUTPUT there.
+// Runs a program from PATH in the folder, with its standard output in TOOL_OUTPUT there. Its
+// messages are shown only if it fails.
 bool run_tool(const char *folder, const char *const *args);
 
 // With a NUL after its end; or null. The size may be null.
