@@ -109,7 +109,7 @@ deps:
 	@tools/install-deps test
 
 demo: build-deps
-	@+$(BUILD_QUIETLY) all
+	@+$(BUILD_QUIETLY) all simulator
 	@tools/demo
 
 # TESTS names some of the files in tests/, such as TESTS=openmp.

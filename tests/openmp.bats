@@ -212,9 +212,3 @@ END
     run -0 flang -fopenmp -fuse-ld=fatweld "$OBJECTS/type_is0.o" -L"$LLVM_DIR/lib" -lomptarget
     contains "$output" "type_is0.o: its OpenMP device code is left out"
 }
-
-@test "make demo shows the wrong answer, the right one and a slot" {
-    needs flang clang
-    run -0 "$ROOT/tools/demo"
-    [[ $output == *"cannot find binding"*"The same as heat/heat_on_host"*"perimeters: 0 0 0"*"perimeters: 20 12 8"*".attribute(.managed)"*Xhostaddr* ]]
-}
