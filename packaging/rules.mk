@@ -47,5 +47,5 @@ deb:
 	packaging/make-deb $(BUILD)/deb $(VERSION) $(DEB)
 
 # The command and the runtimes, without the worker, which would bring all of LLVM with it.
-wheel: $(BUILD)/bin/fatweld runtime
-	packaging/make-wheel $(BUILD) $(VERSION)
+wheel: $(CLI_OBJECTS) $(LIBRARY) runtime
+	packaging/make-wheel $(BUILD) $(VERSION) $(CLI_OBJECTS) $(LIBRARY)

@@ -50,10 +50,6 @@ section_entries() {
     for library in $(libraries | grep -v '\.a$'); do
         echo "$library"
         rm -rf before after
-        if [[ $library == *libcufft* ]]; then # their one container is for sm_75 alone
-            refuses 1 "it has no code at all for sm_90" fatweld package "$library" -o slim.so --gpu sm_90
-            continue
-        fi
         fatweld package "$library" -o slim.so --gpu sm_90 --json >report
         strip slim.so -o stripped.so
         # A library that needs the driver fails in the same way before and after.

@@ -176,6 +176,7 @@ follow_advice() {
     run -1 fatweld check lib.so --gpu sm_90
     contains "$output" "lib.so: 1 wrapper in .nvFatBinSegment would hand cudart something that is no fatbin"
     contains "$output" "link it again, with its search path and name given to the linker"
+    refuses 1 "lib.so: not packaged, as it is broken: 1 wrapper in" fatweld package lib.so -o small.so --gpu sm_90
     link -Wl,-rpath,/opt/solver/lib
     fatweld check lib.so --gpu sm_90
     register lib.so
@@ -240,6 +241,79 @@ follow_advice() {
     echo 'int cudaFree(void *); int release(void *p) { return cudaFree(p); }' >host.c
     nvcc -shared -Xcompiler -fPIC host.c -o host.so
     fatweld check host.so
+}
+
+@test "target regions with no device code are found, also stripped, and are not packaged" {
+    needs flang jq
+    printf '%s\n' "!\$omp target" 'i = 1' "!\$omp end target" end >region.f90
+    flang -fopenmp "$CPU" -c region.f90
+    flang -fopenmp region.o -lomptarget -Wl,-s -o lost
+    same "$(finding_kinds lost)" no-image
+    refuses 1 "lost: not packaged, as it is broken: it has 1 target region, and no device code" fatweld package lost
+    flang -fopenmp region.f90 -o host_only
+    fatweld check host_only
+}
+
+@test "nvcc's empty link cubin is no finding, and no reason to refuse a library" {
+    echo '__global__ void bump(int *v) { ++*v; } void run(int *v) { bump<<<1, 1>>>(v); }' >k.cu
+    nvcc -c -Xcompiler -fPIC -arch=sm_90 k.cu
+    nvcc -shared k.o -o two_steps.so
+    nvcc -shared -Xcompiler -fPIC -arch=sm_80 k.cu -o one_step.so
+    contains "$(entries two_steps.so)" sm_75.cubin
+    fatweld check two_steps.so one_step.so --gpu 9.0+PTX
+    same "$(finding_kinds two_steps.so --gpu sm_75)" no-code
+    echo 'int plain;' | gcc -c -xc - -o plain.o
+    nvcc -shared plain.o -o hollow.so
+    silently sh -c 'fatweld package hollow.so --gpu sm_90 >/dev/null'
+    echo '__device__ int table[4] = {1};' >data.cu
+    nvcc -fatbin -gencode arch=compute_80,code=sm_80 data.cu
+    same "$(finding_kinds data.fatbin --gpu sm_90)" no-code
+}
+
+@test "a list that names PTX finds the containers that lack it" {
+    fatbin_of plain.fatbin "$CUDA_DIR" sm_{80,100}.cubin
+    fatbin_of older.fatbin "$CUDA_DIR" sm_{80,100}.cubin sm_80.ptx
+    fatbin_of chip.fatbin "$CUDA_DIR" sm_90a.cubin sm_90a.ptx
+    run -1 fatweld check plain.fatbin --gpu '8.0;10.0+PTX'
+    contains "$output" "no PTX for sm_100 and later GPUs, only sm_80 cubin, sm_100 cubin"
+    same "$(finding_kinds plain.fatbin --gpu 100-virtual)/$(finding_kinds plain.fatbin --gpu '80;100')" no-ptx/
+    fatweld check older.fatbin --gpu '8.0;10.0+PTX'
+    same "$(finding_kinds chip.fatbin --gpu 9.0+PTX)/$(finding_kinds chip.fatbin --gpu 9.0a+PTX)" no-ptx/
+}
+
+@test "what a library chooses for itself is counted apart from what cudart would fail to load" {
+    for gpu in 80 90; do
+        fatbin_of for$gpu.fatbin "$CUDA_DIR" sm_$gpu.cubin
+        bin2c --const --name for$gpu for$gpu.fatbin >for$gpu.c
+    done
+    wrap for80.fatbin | gcc -shared for{80,90}.c -xassembler - -o mixed.so
+    run -1 fatweld check mixed.so --gpu sm_90
+    contains "${lines[0]}" "mixed.so: container 1 (kernel for80): no code for sm_90"
+    contains "${lines[1]}" "not judged: 1 container for other GPUs in 1 file, among which the program chooses"
+    same "$(finding_kinds mixed.so --gpu sm_100)" "no-code no-code no-code"
+    run -0 fatweld package mixed.so --gpu sm_90
+    lacks "$output" "no code at all"
+
+    mkdir cubins
+    cp for80.fatbin.sm_80.cubin cubins/gemm_sm80.cubin
+    cp for90.fatbin.sm_90.cubin cubins/gemm_sm90.cubin
+    fatweld check cubins --gpu sm_90 --json | jq -e '[.files[].chosen_at_run_time] == [1, 0]'
+    cp cubins/gemm_sm80.cubin cubins/scan_sm80.cubin
+    same "$(finding_kinds cubins --gpu sm_90)" no-code
+}
+
+@test "the files of a folder are held against each other" {
+    mkdir tree
+    echo '__managed__ int tally; __global__ void count() { tally++; }' >managed.cu
+    nvcc -shared -Xcompiler -fPIC managed.cu -Xlinker -s -o tree/one.so
+    cp tree/one.so tree/two.so
+    same "$(finding_kinds tree)" managed-collision
+    rm tree/*
+    flang -fPIC -shared "$FIXTURES/shapes.f90" -o tree/types.so
+    nvcc_with_descriptor "$FIXTURES/classify.cu"
+    gcc -shared classify.o -o tree/kernels.so
+    same "$(finding_kinds tree)" "$(finding_kinds tree/kernels.so tree/types.so)"
+    same "$(finding_kinds tree | xargs -n 1 | uniq)" split-type
 }
 
 @test "the debug half of a file that fatweld linked is not damaged, and is not passed either" {

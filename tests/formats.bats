@@ -160,8 +160,44 @@ concatenated() {
         same "$(listed $ptx)/$(finding_kinds $ptx --gpu sm_90)/$(finding_kinds $ptx --gpu sm_75)" "sm_80 ptx//no-code"
         fatweld extract $ptx -o "$ptx.out"
         assembles "$ptx".out/*.ptx
-        is_left $ptx "PTX files are left as they are" --gpu sm_90
+        is_left $ptx "bare PTX modules are left as they are" --gpu sm_90
     done
+}
+
+@test "bitcode files, cubins in zstd frames and PTX among data are counted, and left alone" {
+    needs zstd
+    fatbin_of unit.fatbin "$NEW" sm_100.cubin sm_80.ptx
+    zstd -q unit.fatbin.sm_100.cubin -o sized.zst
+    zstd -q <unit.fatbin.sm_100.cubin >piped.zst
+    echo words | zstd -q >words.zst
+    ld -r -b binary -z noexecstack {sized,words,piped}.zst -o frames.o
+    gcc -shared frames.o -o frames.so
+    same "$(listed frames.so)" "sm_100 cubin, sm_100 cubin"
+    fatweld extract frames.so -o out
+    same "$(sums out | uniq)" "$(md5sum <unit.fatbin.sm_100.cubin | cut -d' ' -f1)"
+    is_left frames.so "cubins in bare zstd frames are left as they are: 2 entries" --gpu sm_90
+    same "$(finding_kinds frames.so --gpu sm_90)/$(finding_kinds frames.so --gpu sm_103)" no-code/unsure
+
+    { bin2c --const --padd 0 --name text unit.fatbin.sm_80.ptx && printf '%s\n' 'char start[] = ".version 8.0\n.target sm_90\n";'; } >text.c
+    gcc -shared text.c -o text.so
+    same "$(listed text.so)/$(finding_kinds text.so --gpu sm_75)" "sm_80 ptx/no-code"
+    fatweld extract text.so -o text
+    assembles text/*.ptx
+    is_left text.so "bare PTX modules are left as they are: 1 entry" --gpu sm_90
+
+    mkdir site
+    echo 'int one(void) { return 1; }' >one.c
+    clang --target=nvptx64-nvidia-cuda -march=sm_100 -nogpulib -emit-llvm -c one.c -o site/one.bc
+    clang --target=amdgcn-amd-amdhsa -nogpulib -emit-llvm -c one.c -o site/amd.bc
+    clang -emit-llvm -c one.c -o site/host.bc
+    cp "$CUDA_DIR/nvvm/libdevice/libdevice.10.bc" sized.zst words.zst site
+    wheel_of site-1-py3-none-any.whl site/*
+    for tree in site site-1-*.whl; do
+        same "$(fatweld inspect --json "$tree" | jq -r '.files[].groups[] | "\(.target) \(.kind)"' | paste -sd,)" \
+            "amdgcn bitcode,nvptx64 bitcode,sm_100 bitcode,sm_100 cubin"
+        same "$(finding_kinds "$tree" --gpu sm_90)" "no-code no-code"
+    done
+    is_left site/one.bc "bitcode files are left as they are: 1 entry" --gpu sm_90
 }
 
 # usage: three_units OUT FLAG... A static library whose main program calls across its units.

@@ -132,6 +132,29 @@ keeps() {
     diff -r tree copy
 }
 
+@test "all and all-major leave every GPU the code that it had" {
+    fatbin_of unit.fatbin "$CUDA_DIR" sm_{80,86,100}.cubin sm_{80,100}.ptx
+    every=8.0,8.6,8.7,8.9,9.0,10.0,10.3,11.0,12.0,12.1
+    fatweld check unit.fatbin --gpu $every
+    for word in all all-major; do
+        fatweld package unit.fatbin -o $word.fatbin --gpu $word
+        fatweld check $word.fatbin --gpu $every
+    done
+    same "$(entries all.fatbin)" "$(entries unit.fatbin)"
+    same "$(entries all-major.fatbin)" "sm_80.cubin sm_100.cubin sm_80.ptx sm_100.ptx"
+}
+
+@test "a large PTX entry is compiled only on request" {
+    fatbin_of unit.fatbin "$CUDA_DIR" sm_80.ptx
+    { cat unit.fatbin.sm_80.ptx && printf '.file 1 "%s"\n' "$(printf %09000000d 0)"; } >large.ptx
+    fatbinary -64 --create=large.fatbin --image3=kind=ptx,sm=80,file=large.ptx
+    run -0 fatweld package large.fatbin -o out.fatbin --gpu sm_90
+    contains "$output" "9.0 MB of PTX stay for the driver to compile; --add-gpu sm_90 compiles them now"
+    same "$(entries out.fatbin)" sm_80.ptx
+    fatweld package large.fatbin -o out.fatbin --gpu sm_90 --add-gpu sm_90 --driver 13.0
+    same "$(entries out.fatbin)" sm_90.cubin
+}
+
 @test "--add-gpu compiles PTX for those GPUs, and drops nothing" {
     PTX_VERSION=9.0 library_with lib.so "$CUDA_DIR" sm_75.cubin sm_80.cubin sm_80.ptx
     run -0 package lib.so more.so --add-gpu sm_86,sm_87,sm_120

@@ -233,7 +233,7 @@ lints_no_worse() {
     kinds() {
         local resolvers
         resolvers=$(readelf -rW "$1" | exits_0_or_1 grep -c R_AARCH64_IRELATIVE)
-        exits_0_or_1 eu-elflint --gnu-ld "$1" 2>&1 |
+        exits_0_or_1 eu-elflint -q --gnu-ld "$1" 2>&1 |
             awk -v excused="$resolvers" '!/invalid type/ || excused-- <= 0' |
             sed -E 's/\[ *[0-9]+\]|\([^)]*\)//g; s/0x[0-9a-f]+|[0-9]+/N/g' | sort -u
     }

@@ -96,23 +96,27 @@ does_the_main_job() {
 
 @test "the wheel installs with pip, needs nothing else, and packages a wheel that then imports" {
     needs toolkit cuobjdump
-    local tools
+    local tools old
     needs_release tools auditwheel
+    needs_release old manylinux
     ln -s "$ROOT/.tools" "$BATS_FILE_TMPDIR/clone"
     make_plainly -C "$BATS_FILE_TMPDIR/clone" wheel
     python3 -m venv --without-pip environment
     pip=(python3 -m pip --python environment/bin/python install -q --no-index --disable-pip-version-check)
-    "${pip[@]}" "$BATS_FILE_TMPDIR"/clone/build/fatweld-*-manylinux*.whl
+    "${pip[@]}" "$BATS_FILE_TMPDIR"/clone/build/fatweld-*-manylinux_2_28_*.whl
     program=$(echo environment/lib/python*/site-packages/fatweld/bin/fatweld)
     for library in "${program%/*}"/../../fatweld.libs/*; do
         grep -qi copyright environment/lib/python*/site-packages/fatweld-*.dist-info/licenses/"$(
             basename "${library,,}" | cut -d- -f1 | sed s/libcrypto/libssl/)"*
     done
-    same "$(ldd "$program" | grep '=>' | grep -v site-packages | exits_0_or_1 grep -vE 'lib[cmz]\.so')" ""
+    same "$(ldd "$program" | grep '=>' | grep -v site-packages | exits_0_or_1 grep -vE 'lib([cmz]|dl|pthread|rt)\.so')" ""
 
     nvcc -shared -Xcompiler -fPIC -gencode=arch=compute_80,code=sm_{80,86} "$ROOT/tests/gpu/plain.cu" -o solver.so
     wheel_of solver-1-py3-none-manylinux_2_34_x86_64.whl solver.so
     PATH=/nowhere environment/bin/fatweld package solver-*.whl -o dist --gpu A100 --smallest
+    glibc=$(echo "$old"/*/sysroot/lib64)
+    "$glibc/ld-2.28.so" --inhibit-cache --library-path "$glibc:$old/lib" "$program" package solver-*.whl -o older --gpu A100 --smallest
+    diff -r dist older
     "${pip[@]}" dist/solver-*.whl
     same "$(entries "$(environment/bin/python -I -c 'import solver; print(solver.library._name)')" | xargs -n 1 | uniq)" sm_80.cubin
     tag() { PYTHONPATH=$tools python3 -m auditwheel show "$1" | grep -o '"manylinux.*"'; }

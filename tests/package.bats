@@ -219,11 +219,11 @@ END
 @test "a list of GPUs means the same however it is typed" {
     use libwide.so
     fatweld package libwide.so -o clean.so --gpu sm_80,sm_90
-    for list in '80,90' 'SM_90, SM_80' '8.0;9.0' 'compute_80 sm_90a' $'8.0;9.0;\r'; do
+    for list in '80-real,90-real' 'SM_90, SM_80' '8.0;9.0' 'sm80 sm_90a' $'8.0;9.0;\r'; do
         fatweld package libwide.so -o typed.so --gpu "$list"
         cmp clean.so typed.so
     done
-    fatweld package libwide.so -o typed.so --gpu 80 --gpu=90
+    fatweld package libwide.so -o typed.so --gpu 8.0 --gpu=9.0
     cmp clean.so typed.so
 }
 

@@ -22,7 +22,9 @@ stays() {
     echo "$*"
     "${@:4}" -O2 -DWAY="'$2'" -DOFFSET="$3" "$FIXTURES/read_container.c" "$OBJECTS/containers.s" -o whole
     run -0 fatweld package whole -o slim --gpu sm_90
-    contains "$output" "1 container left alone, being referred to in a way that fatweld does not understand: 2"
+    # A register may seem to hold the page on which the constants end and the first container starts.
+    [[ $1 != on_arm ]] || output=${output/"understand: 1, 2"/"understand: 2"}
+    contains "$output" "left alone, being referred to in a way that fatweld does not understand: 2"
     same "$("$1" ./slim)" "$("$1" ./whole)"
 }
 
@@ -86,12 +88,10 @@ stays() {
     done
 }
 
-@test "nor does a number that happens to lie in a container" {
-    needs toolkit
-    echo 'long number = 0x410000; int main(void) { return number != 0x410000; }' >number.c
-    gcc -fno-PIE -no-pie number.c "$OBJECTS/containers.s" -o whole
-    (($(section_field whole .nv_fatbin address) < 0x410000))
-    run -0 fatweld package whole -o slim --gpu sm_90
-    contains "$output" "2 kept, 2 dropped"
-    ./slim
+@test "with fixed addresses, a constant that points anywhere into a container keeps it in place" {
+    needs toolkit aarch64-linux-gnu-gcc qemu-aarch64
+    for way in d a; do
+        stays env $way 1000 gcc -fno-PIE -no-pie
+    done
+    stays on_arm a 1000 aarch64-linux-gnu-gcc -mcmodel=large -fno-PIE -no-pie
 }

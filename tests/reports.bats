@@ -146,20 +146,35 @@ library_of() {
 8.0;9.0+PTX|80 90 90.ptx
 8.0 8.6+ptx|80 86 80.ptx
 7.5+PTX|75 120.ptx
-50 80|80
+50 80|80 80.ptx 120.ptx
+80;100|80 100 80.ptx 90.ptx
+compute_90|90 90.ptx
 80-real;90-virtual|80 90 90.ptx
-all-major|70 80 90 100 120 120.ptx
-all|70 75 80 86 89 90 100 120 120.ptx
+all-major|70 80 90 100 120 80.ptx 120.ptx
+all|70 75 80 86 89 90 100 120 80.ptx 90.ptx 120.ptx
 H100|90
 a100, L4|80 89
 RTX 4090|89
 T4 RTX 3090 sm_90|75 86 90
 NVIDIA GeForce RTX 5070 Ti,NVIDIA A100-SXM4-80GB,Tesla V100-PCIE-16GB|70 80 120
 NVIDIA H100 80GB HBM3;NVIDIA RTX A6000;RTX 6000 Ada Generation;B200|86 89 90 100
-Ampere;Hopper|80 86 90
+Ampere;Hopper|80 86 90 80.ptx 90.ptx
 END
     refuses 2 "'H1000' is not a GPU" fatweld check all.fatbin --gpu A100,H1000
     refuses 2 "'native' means the GPU of the machine that builds" fatweld check all.fatbin --gpu native
+}
+
+@test "each name that nvidia-smi prints means its GPU" {
+    fatbin_of old.fatbin "$OLD" sm_50.cubin
+    meaning() { exits_0_or_1 fatweld check old.fatbin --json --gpu "$1" | jq -r '[.files[].findings[].names[]] | join(" ")'; }
+    while read -r gpu name; do
+        same "$name: $(meaning "$name")" "$name: sm_$gpu"
+    done < <(grep -v '^#' "$FIXTURES/gpu_names.txt")
+    same "$(meaning $'name\r\nNVIDIA  H100 NVL\r\nTesla T4\r\n')" "sm_75 sm_90"
+    same "$(meaning 'NVIDIA H100 sm_80')/$(meaning 'NVIDIA H100 Ampere')/$(meaning 'H100 100a')" "sm_80 sm_90/sm_80 sm_86 sm_90/sm_90 sm_100"
+    for name in 'NVIDIA RTX 5000' 'NVIDIA Graphics Device' 'NVIDIA H100 A1OO'; do
+        refuses 2 "is not a GPU" fatweld check old.fatbin --gpu "$name"
+    done
 }
 
 @test "a driver may be named by its own number" {
@@ -168,5 +183,11 @@ END
         contains "$(exits_0_or_1 fatweld check unit.fatbin --driver $driver)" "needs driver 12.4, not 12.2"
     done
     fatweld check unit.fatbin --driver 550.54.15
-    refuses 2 "not '990.1', which is no driver that fatweld knows" fatweld check unit.fatbin --driver 990.1
+    fatbin_of later.fatbin "$OLD" sm_90.ptx
+    overwrite later.fatbin $((16 + 0x18)) '\x04\x00\x09' # PTX 9.4
+    run -1 fatweld check later.fatbin --driver 610.43.02
+    contains "${lines[0]}" "needs driver 13.4, not 13.3"
+    run -0 fatweld check unit.fatbin --driver 990.1
+    contains "$output" "driver 990.1 is later than fatweld knows, so it is taken to support CUDA 13.3"
+    refuses 2 "not '340.1', which is no driver that fatweld knows" fatweld check unit.fatbin --driver 340.1
 }

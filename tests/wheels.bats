@@ -82,6 +82,29 @@ with zipfile.ZipFile(sys.argv[1], "a") as wheel:
     same "$(entries solver/one.so)" sm_90.cubin
 }
 
+@test "1,100 members change under a limit of 1,024 descriptors" {
+    fatbin_of unit.fatbin "$OLD" sm_{80,90}.cubin
+    python3 "$FIXTURES/many_members.py" 1100 unit.fatbin $WHEEL
+    ulimit -n 1024
+    contains "$(fatweld package $WHEEL --gpu sm_90 | tail -n 1)" "1100 members changed"
+    unpack $WHEEL
+    same "$(entries unpacked/*/solver/1099)" sm_90.cubin
+}
+
+@test "a wheel does not grow, unless what was asked for needs that" {
+    nvcc -fatbin -gencode=arch=compute_80,code=sm_{80,86,89} "$FIXTURES/shared_memory.cu" -o plain.fatbin
+    python3 "$FIXTURES/many_members.py" 1 plain.fatbin $WHEEL
+    for options in '--gpu all' '--driver 12.2'; do
+        # shellcheck disable=SC2086
+        run -0 fatweld package $WHEEL -o dist $options
+        contains "$output" "solver/0: left as it is, because packaged it would take"
+        cmp $WHEEL dist/$WHEEL
+    done
+    run -0 fatweld package $WHEEL -o dist --compress lz4
+    contains "$output" "it has grown by"
+    (($(stat -c %s dist/$WHEEL) > $(stat -c %s $WHEEL)))
+}
+
 @test "inspect and check take a wheel or a folder, and name each file inside" {
     mixed_wheel
     unpack $WHEEL
@@ -149,7 +172,7 @@ with zipfile.ZipFile(sys.argv[1], "a") as wheel:
     lacks "$(fatweld package $WHEEL -o same --compress none 2>&1)" signature
     run -0 script -qec "fatweld package $WHEEL -o dist --gpu sm_90" /dev/null
     contains "$output" "its signature, solver-1.dist-info/RECORD.jws, no longer holds; sign the wheel again"
-    contains "$output" "$WHEEL: 0%"
+    contains "$output" "[                    ] $WHEEL: 0%"
 }
 
 # usage: cubins_of FILE

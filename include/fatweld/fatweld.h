@@ -100,7 +100,8 @@ enum {
     FATWELD_LIST_MMRA = 1 << 7,
 
     FATWELD_SMALLEST = 1 << 8, /* package */
-    FATWELD_DROP_RELOCATABLE = 1 << 9
+    FATWELD_DROP_RELOCATABLE = 1 << 9,
+    FATWELD_STRIP = 1 << 10
 };
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include "link/inputs.h"
 #include "package/package.h"
 #include "retrofit/retrofit.h"
-#include "tree/record.h"
+#include "tree/wheel.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -49,8 +49,9 @@ void fuzz_linked(Arena *arena, Bytes input, Diag *diag) {
     require(*report_json_text(&report) == '{');
     check_run(arena, &(CheckRequest){files, gpus, .driver = 1202}, &report, diag);
     retrofit_twice(arena, files.items[0], diag);
-    package_run(arena, &(PackageRequest){files.items[0], .gpus = gpus, .is_dry_run = true}, &report,
-                diag);
+    package_run(arena,
+                &(PackageRequest){files.items[0], .gpus = gpus, .strips = true, .is_dry_run = true},
+                &report, diag);
     PackageRequest growing = {files.items[0], .has_codec = true, .codec = CODEC_NONE,
                               .is_dry_run = true};
     package_run(arena, &growing, &report, diag);
@@ -64,8 +65,9 @@ void fuzz_wheel(Arena *arena, Bytes input, Diag *diag) {
     if (wheel_has_magic(request.input))
         package_run(arena, &request, &report, diag);
 
-    WheelChange change = {&(WheelMember){.name = "a,\"b\".so"}, .size = 7, .hash = "hash"};
-    WheelChanges changes = {.items = &change, .count = 1};
+    record_read(arena, input);
+    RecordRow change = {"a,\"b\".so", "sha256=hash", 7};
+    RecordRows changes = {.items = &change, .count = 1};
     Bytes once = record_update(arena, input, &changes);
     require(bytes_contain(once, ",sha256=hash,7"));
     if (!bytes_find(input, "\"", 1)) // a quote that never closes swallows an added row

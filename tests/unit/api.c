@@ -40,7 +40,7 @@ TEST(a_report_outlives_its_context_and_a_failure_gives_none) {
     assert_non_null(strstr(fatweld_context_error(context), "/no/such/file: cannot open"));
     assert_int_equal(fatweld_retrofit(context, NULL, NULL), FATWELD_WRONG_USAGE);
     fatweld_context_free(context);
-    assert_non_null(strstr(fatweld_report_text(report), "with no device code"));
+    assert_non_null(strstr(fatweld_report_text(report), ": executable of "));
     assert_non_null(strstr(fatweld_report_json(report), "\"kind\": \"executable\""));
     fatweld_report_free(report);
 }

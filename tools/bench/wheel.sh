@@ -25,3 +25,14 @@ for concat in '' --concat; do
     ours=$(stat -c %s ours.fatbin) theirs=$(cat theirs?.fatbin | wc -c)
     row "the size of that" "$(awk "BEGIN { printf \"%.4f\", $ours / $theirs }")" 1 "$ours bytes against $theirs"
 done
+
+# Ten times the members, all of which change; and ten times the containers in one file.
+nvcc -fatbin -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 "$FIXTURES/shared_memory.cu" -o unit.fatbin
+for count in 300 3000; do
+    python3 "$FIXTURES/many_members.py" $count unit.fatbin $count.whl
+    seq $count | sed 's/.*/unit.fatbin/' | xargs cat >$count.fatbin
+done
+for command in 'package --gpu sm_90 -o out.whl' 'check --gpu sm_90' inspect; do
+    RUNS=1 compare "${command%% *} a wheel of 3,000 members / of 300" 12 "fatweld $command 3000.whl" "fatweld $command 300.whl"
+done
+RUNS=1 compare "package 3,000 containers / 300" 12 "fatweld package --gpu sm_90 -o out 3000.fatbin" "fatweld package --gpu sm_90 -o out 300.fatbin"

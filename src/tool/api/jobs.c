@@ -130,9 +130,10 @@ fatweld_status fatweld_package(fatweld_context *context, const char *file_or_fol
                                const fatweld_package_options *options, fatweld_report **report) {
     Diag *diag = begin(context, report);
     fatweld_package_options own;
-    if (!take_options(
-            options, &own, sizeof own,
-            FATWELD_DRY_RUN | FATWELD_KEEP_PTX | FATWELD_SMALLEST | FATWELD_DROP_RELOCATABLE, diag))
+    if (!take_options(options, &own, sizeof own,
+                      FATWELD_DRY_RUN | FATWELD_KEEP_PTX | FATWELD_SMALLEST |
+                          FATWELD_DROP_RELOCATABLE | FATWELD_STRIP,
+                      diag))
         return FATWELD_WRONG_USAGE;
     PackageRequest request = {.input = file_or_folder,
                               .output = own.output,
@@ -140,6 +141,7 @@ fatweld_status fatweld_package(fatweld_context *context, const char *file_or_fol
                               .keeps_ptx = own.flags & FATWELD_KEEP_PTX,
                               .is_smallest = own.flags & FATWELD_SMALLEST,
                               .drops_relocatable = own.flags & FATWELD_DROP_RELOCATABLE,
+                              .strips = own.flags & FATWELD_STRIP,
                               .is_dry_run = own.flags & FATWELD_DRY_RUN};
     if (!take_files(&file_or_folder, 1, &(Strings){0}, diag) ||
         (own.compress && !codec_parse(own.compress, &request.codec, diag)) ||

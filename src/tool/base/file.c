@@ -6,6 +6,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -167,6 +169,40 @@ const char *file_identity(Arena *arena, const struct stat *status) {
 const char *path_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+const char *path_folder(Arena *arena, const char *path) {
+    size_t length = (size_t)(path_base_name(path) - path);
+    return length ? arena_strndup(arena, path, length > 1 ? length - 1 : 1) : ".";
+}
+
+const char *path_resolved(Arena *arena, const char *path) {
+    char resolved[PATH_MAX];
+    return arena_printf(arena, "%s", realpath(path, resolved) ? resolved : path);
+}
+
+const char *path_of_link_target(Arena *arena, const char *link) {
+    char target[PATH_MAX] = "";
+    if (readlink(link, target, sizeof target - 1) <= 0)
+        return NULL;
+    return arena_printf(arena, "%.*s%s", *target == '/' ? 0 : (int)(path_base_name(link) - link),
+                        link, target);
+}
+
+Strings path_glob(Arena *arena, const char *folder, const char *pattern) {
+    Buffer whole = {.arena = arena};
+    for (; *folder; folder++)
+        buffer_printf(&whole, strchr("\\*?[", *folder) ? "\\%c" : "%c", *folder);
+    buffer_printf(&whole, "%s%s", text_ends_with(buffer_text(&whole), "/") ? "" : "/", pattern);
+    Strings paths = {0};
+    glob_t found;
+    if (glob(buffer_text(&whole), GLOB_NOSORT, NULL, &found) != 0)
+        return paths;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        vec_push(arena, &paths, arena_printf(arena, "%s", found.gl_pathv[i]));
+    globfree(&found);
+    strings_sort(&paths);
+    return paths;
 }
 
 // The real path of the longest leading part that exists; or null. The caller frees it.

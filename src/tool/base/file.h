@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/diag.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -54,5 +55,13 @@ bool file_same(const char *left, const char *right);
 // A key that all the names of one file share.
 const char *file_identity(Arena *arena, const struct stat *status);
 const char *path_base_name(const char *path);
+// All before the base name, with no final slash unless it is the root; "." for a bare name.
+const char *path_folder(Arena *arena, const char *path);
+// With every link followed; as it is, if it does not exist.
+const char *path_resolved(Arena *arena, const char *path);
+// Where a symbolic link leads in one step; null for anything else.
+const char *path_of_link_target(Arena *arena, const char *link);
+// The paths that match a pattern inside a folder, sorted. The folder's own name is plain text.
+Strings path_glob(Arena *arena, const char *folder, const char *pattern);
 // Whether the path is the folder or lies inside it, with links followed. The path need not exist.
 bool path_lies_in(const char *path, const char *folder);

@@ -119,8 +119,10 @@ Spool *spool_create(Arena *arena, Scratch *scratch, Diag *diag) {
     Spool *spool = arena_new(arena, Spool);
     spool->path = scratch_path(scratch, "spool");
     spool->fd = file_open(arena, spool->path, O_RDWR | O_CREAT);
-    if (spool->fd >= 0)
+    if (spool->fd >= 0) {
+        unlink(spool->path); // so that even a killed run leaves none of it
         return spool;
+    }
     diag_set_error(diag, "%s: cannot write: %m", spool->path);
     return NULL;
 }

@@ -53,15 +53,28 @@ static void report_collisions(CheckedFile *file, const Strings *own, const Check
                       (Finding){"managed-collision", file->catalog.name, problem, cure, common});
 }
 
-bool check_managed_names(const CheckedFiles *files) {
-    size_t count = files->count;
+// Decoding every entry of a large library takes seconds, and the host's side says when that is in
+// vain: a managed variable has to be registered, by nvcc's code, by flang's or by fatweld's.
+bool check_may_have_managed(const CheckedFile *file) {
+    const Linked *linked = &file->catalog.linked;
+    return file->table.version || linked_types_exist(&file->types) ||
+           elf_section_named(&linked->elf, "__nv_managed_data__") ||
+           linked_dynamic_symbol(linked, "__cudaRegisterManagedVar");
+}
+
+bool check_managed_names(const CheckedFiles *all) {
     SCOPED_ARENA(arena);
+    CheckedFiles files = {0};
+    vec_each (file, all)
+        if (check_may_have_managed(*file))
+            vec_push(&arena, &files, *file);
+    size_t count = files.count;
     Strings *names = arena_array(&arena, Strings, count);
     for (size_t i = 0; i < count && count > 1; i++) {
-        if (!find_all_managed(files->items[i], &names[i]))
+        if (!find_all_managed(files.items[i], &names[i]))
             return false;
         for (size_t earlier = 0; earlier < i; earlier++)
-            report_collisions(files->items[i], &names[i], files->items[earlier], &names[earlier]);
+            report_collisions(files.items[i], &names[i], files.items[earlier], &names[earlier]);
     }
     return true;
 }
@@ -123,7 +136,7 @@ bool check_read_device_calls(const CheckedFiles *files, DeviceCallsList *calls) 
         vec_each (container, &file->catalog.containers)
             if (file->table.version > 1 && container_images(*container) &&
                 text_equal((*container)->section->name, OFFLOAD_SECTION) &&
-                !device_calls_add(file->arena, calls, file->catalog.name,
+                !device_calls_add(file->lasting, calls, file->catalog.name,
                                   container_images(*container), file->diag))
                 return false;
     }

@@ -4,7 +4,8 @@
 #include "check/checked_file.h"
 #include "typeinfo/device_calls.h"
 
-bool check_managed_names(const CheckedFiles *files);
+bool check_may_have_managed(const CheckedFile *file);
+bool check_managed_names(const CheckedFiles *all);
 void check_extensions(const CheckedFiles *files);
 // Reads which type-bound calls the files' OpenMP images make and can take. Call it before any file
 // is judged, since one file's procedures may serve another's kernels.

@@ -2,6 +2,9 @@
 // the answer into findings. A GPU may find no code, code that the named driver cannot load, or code
 // that only some drivers would take. Where the answer rests on code that fatweld cannot judge, the
 // finding says "unsure".
+//
+// Two kinds of container may lack a GPU's code with no finding: one that defines nothing, and one
+// that the program chooses itself, if there is other code to choose. The second kind is counted.
 #include "check/coverage.h"
 
 #include "check/advice.h"
@@ -19,9 +22,11 @@ typedef struct {
 
 typedef VEC(Verdict) Verdicts;
 
-// The GPUs for which a container has nothing, or only what fatweld cannot judge.
+// The GPUs for which a container has nothing, only what fatweld cannot judge, or not the PTX that
+// the user asks for.
 typedef struct {
     Strings lacking, unjudged;
+    Strings without_ptx;
 } Gaps;
 
 static void add(const Verdict *verdict, const char *kind, const char *problem, const char *cure) {
@@ -33,11 +38,30 @@ static void add(const Verdict *verdict, const char *kind, const char *problem, c
         (Finding){kind, check_describe(subject->file, subject->container), problem, cure, gpus});
 }
 
+static Strings list_codes(Arena *arena, const Container *container) {
+    Strings names = {0};
+    vec_each (code, &container->codes)
+        strings_add_new(arena, &names, code_name(arena, code));
+    return names;
+}
+
+static void report_no_ptx(const Subject *subject, Strings gpus) {
+    Arena *arena = subject->file->arena;
+    Strings has = list_codes(arena, subject->container);
+    const char *names = strings_join(arena, &gpus, ", ");
+    check_add_finding(
+        subject->file,
+        (Finding){
+            "no-ptx", check_describe(subject->file, subject->container),
+            arena_printf(arena, "no PTX for %s and later GPUs, only %s", names,
+                         strings_abridge(arena, &has)),
+            arena_printf(arena, "build it with PTX for %s, or name that GPU without PTX", names),
+            gpus});
+}
+
 static void report_no_code(const Subject *subject, Strings gpus) {
     Arena *arena = subject->file->arena;
-    Strings has = {0};
-    vec_each (code, &subject->container->codes)
-        strings_add_new(arena, &has, code_name(arena, code));
+    Strings has = list_codes(arena, subject->container);
     const char *names = strings_join(arena, &gpus, ", ");
     check_add_finding(
         subject->file,
@@ -126,13 +150,17 @@ static bool judge_candidates(const Verdict *verdict) {
     return !verdict->subject.driver || check_driver(verdict);
 }
 
+static bool has_link_inputs(const Catalog *catalog, const Container *container) {
+    return elf_section_named(&catalog->linked.elf, FATBIN_RELOCATABLE_SECTION) &&
+           fatbin_is_from_device_link(catalog, container);
+}
+
 // Where a device link left no code for a GPU, the driver links the relocatable containers' PTX.
 // This gives a verdict for each of those; none unless all have code for the GPU.
 static Verdicts ask_link_inputs(Arena *arena, Verdict verdict, const Loaders *loaders) {
     const Catalog *catalog = &verdict.subject.file->catalog;
     Verdicts verdicts = {0};
-    if (!elf_section_named(&catalog->linked.elf, FATBIN_RELOCATABLE_SECTION) ||
-        !fatbin_is_from_device_link(catalog, verdict.subject.container))
+    if (!has_link_inputs(catalog, verdict.subject.container))
         return verdicts;
     vec_each (input, &catalog->containers) {
         if (!(*input)->is_relocatable || !(*input)->codes.count)
@@ -156,11 +184,14 @@ static bool has_unjudged_code(const Container *container, Arch gpu) {
     return false;
 }
 
+static Loaders loaders_for(Arena *arena, Arch gpu, CudaVersion driver) {
+    return driver ? loaders_of(arena, gpu.sm, driver) : loaders_from(arena, gpu.sm, 0);
+}
+
 static bool check_gpu(const Subject *subject, Arch gpu, Gaps *gaps) {
     SCOPED_ARENA(arena);
     CheckedFile *file = subject->file;
-    CudaVersion driver = subject->driver;
-    Loaders loaders = driver ? loaders_of(&arena, gpu.sm, driver) : loaders_from(&arena, gpu.sm, 0);
+    Loaders loaders = loaders_for(&arena, gpu, subject->driver);
     Verdict verdict = {*subject, gpu, arch_name(file->arena, gpu),
                        candidates_find(&arena, subject->container, &loaders)};
     Verdicts verdicts = {0};
@@ -212,13 +243,101 @@ static bool has_only_unjudged_code(const Container *container) {
     return container->codes.count != 0;
 }
 
-bool check_coverage(CheckedFile *file, const Archs *named, CudaVersion driver) {
+// PTX for one chip counts only if the user named that chip, as in 9.0a+PTX.
+static bool has_own_ptx(const Container *container, Arch gpu) {
+    vec_each (code, &container->codes)
+        if (code->kind != CODE_CUBIN && code_follows_gpu_rule(code) &&
+            arch_compiles_for(code->target.arch, gpu))
+            return true;
+    return false;
+}
+
+// A device link makes no PTX. The driver links that of its inputs.
+static bool has_ptx(const Catalog *catalog, const Container *container, Arch gpu) {
+    if (has_own_ptx(container, gpu))
+        return true;
+    if (!has_link_inputs(catalog, container))
+        return false;
+    bool has_input = false;
+    vec_each (input, &catalog->containers) {
+        if ((*input)->is_relocatable && !has_own_ptx(*input, gpu))
+            return false;
+        has_input |= (*input)->is_relocatable;
+    }
+    return has_input;
+}
+
+static void find_missing_ptx(const Subject *subject, const Archs *gpus, Gaps *gaps) {
+    Arena *arena = subject->file->arena;
+    vec_each (gpu, gpus) {
+        const char *name = arch_name(arena, (Arch){.sm = gpu->sm});
+        if (!strings_contain(&gaps->lacking, name) && !strings_contain(&gaps->unjudged, name) &&
+            !has_ptx(&subject->file->catalog, subject->container, *gpu))
+            strings_add_new(arena, &gaps->without_ptx, name);
+    }
+}
+
+// The GPUs for which the program has other code to choose, and those for which that has PTX.
+typedef struct {
+    Strings with_code, with_ptx;
+} Served;
+
+static Served find_served(const CheckedFile *file, const GpuList *gpus, CudaVersion driver) {
+    Served served = {0};
+    bool is_own = file->alternatives == &file->catalog.containers;
+    vec_each (gpu, &gpus->nvidia) {
+        Loaders loaders = loaders_for(file->arena, *gpu, driver);
+        vec_each (other, file->alternatives)
+            if (loader_finds_code(vec_last(&loaders), *other) &&
+                !(is_own && container_is_blank(&file->catalog, *other))) {
+                vec_push(file->arena, &served.with_code, arch_name(file->arena, *gpu));
+                break;
+            }
+    }
+    vec_each (gpu, &gpus->needing_ptx)
+        vec_each (other, file->alternatives)
+            if (has_own_ptx(*other, *gpu)) {
+                vec_push(file->arena, &served.with_ptx,
+                         arch_name(file->arena, (Arch){.sm = gpu->sm}));
+                break;
+            }
+    return served;
+}
+
+// Returns whether any was taken out.
+static bool take_out(Strings *gpus, const Strings *served) {
+    size_t before = gpus->count, kept = 0;
+    vec_each (name, gpus)
+        if (!strings_contain(served, *name))
+            gpus->items[kept++] = *name;
+    gpus->count = kept;
+    return kept < before;
+}
+
+static void excuse(const Subject *subject, const Served *served, Gaps *gaps) {
+    CheckedFile *file = subject->file;
+    if (check_is_chosen_by_program(file, subject->container)) {
+        bool is_excused = take_out(&gaps->lacking, &served->with_code);
+        is_excused |= take_out(&gaps->unjudged, &served->with_code);
+        is_excused |= take_out(&gaps->without_ptx, &served->with_ptx);
+        file->unchosen_count += is_excused;
+    }
+    // An empty result of a device link stands for its inputs, which the driver is left to link.
+    if ((gaps->lacking.count || gaps->without_ptx.count) &&
+        container_is_blank(&file->catalog, subject->container) &&
+        !has_link_inputs(&file->catalog, subject->container))
+        *gaps = (Gaps){0};
+}
+
+bool check_coverage(CheckedFile *file, const GpuList *list, CudaVersion driver) {
+    const Archs *named = &list->nvidia;
     if (!named->count && !driver)
         return true;
     if (named->count)
         drivers_check_gpus(file, named, driver);
     else
         drivers_check_targets(file, driver);
+    Served served = find_served(file, list, driver);
     Strings unjudged_numbers = {0}, unjudged_gpus = {0};
     vec_each (container, &file->catalog.containers) {
         Subject subject = {file, *container, driver};
@@ -230,8 +349,12 @@ bool check_coverage(CheckedFile *file, const Archs *named, CudaVersion driver) {
         vec_each (gpu, &gpus)
             if (!check_gpu(&subject, *gpu, &gaps))
                 return false;
+        find_missing_ptx(&subject, &list->needing_ptx, &gaps);
+        excuse(&subject, &served, &gaps);
         if (gaps.lacking.count)
             report_no_code(&subject, gaps.lacking);
+        if (gaps.without_ptx.count)
+            report_no_ptx(&subject, gaps.without_ptx);
         vec_each (name, &gaps.unjudged)
             strings_add_new(file->arena, &unjudged_gpus, *name);
         if (gaps.unjudged.count || (!gpus.count && has_only_unjudged_code(*container)))

@@ -6,7 +6,7 @@
 #include "container/oldest_driver.h"
 
 // For NVIDIA's GPUs. With none named, they are those that the file was built for.
-bool check_coverage(CheckedFile *file, const Archs *gpus, CudaVersion driver);
+bool check_coverage(CheckedFile *file, const GpuList *list, CudaVersion driver);
 
 // vendors.c: for AMD's GPUs, and for a file that has code only for another vendor's.
 void check_vendors(CheckedFile *file, const GpuList *gpus);

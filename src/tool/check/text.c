@@ -1,19 +1,25 @@
 // Up to twelve findings get a line each. Beyond that they are grouped by kind and cure, and the
-// largest groups are shown with two examples each. Every file, wheel or folder that was named then
-// gets a line with its verdict.
+// largest groups are shown with two examples each, and their files if there is room. Every file,
+// wheel or folder that was named then gets a line with its verdict.
 #include "check/text.h"
 
 enum {
     MOST_IN_FULL = 12,
     GROUPS_SHOWN = 5,
     EXAMPLES_SHOWN = 2,
+    LINES_FOR_GROUPS = 16,
 };
+
+typedef struct {
+    const CheckedFile *file;
+    size_t count;
+} Share;
 
 // Findings of one kind with one cure have one cause.
 typedef struct {
     const Finding *examples[EXAMPLES_SHOWN];
-    size_t order, count, file_count;
-    const CheckedFile *last_file;
+    size_t order, count;
+    VEC(Share) shares;
 } Group;
 
 typedef VEC(Group *) Groups;
@@ -31,9 +37,25 @@ static void add_to_groups(Arena *arena, Groups *groups, Map *by_cause, const Che
         if (group->count < EXAMPLES_SHOWN)
             group->examples[group->count] = finding;
         group->count++;
-        group->file_count += group->last_file != file;
-        group->last_file = file;
+        if (!group->shares.count || vec_last(&group->shares)->file != file)
+            vec_push(arena, &group->shares, (Share){.file = file});
+        vec_last(&group->shares)->count++;
     }
+}
+
+static int compare_shares(const void *left, const void *right) {
+    const Share *a = left, *b = right;
+    return a->count != b->count ? ORDER(b->count, a->count)
+                                : strcmp(a->file->catalog.name, b->file->catalog.name);
+}
+
+static void write_shares(Group *group, size_t most, Report *report) {
+    if (group->shares.count == 1 || group->shares.count == group->count)
+        return; // the group's own line says as much
+    vec_sort(&group->shares, compare_shares);
+    for (size_t i = 0; i < group->shares.count && i < most; i++)
+        report_line(report, "  %6zu in %s", group->shares.items[i].count,
+                    group->shares.items[i].file->catalog.name);
 }
 
 static int compare_groups(const void *left, const void *right) {
@@ -64,12 +86,15 @@ static void write_groups(const CheckedOperands *operands, Report *report) {
             add_to_groups(&arena, &groups, &by_cause, *file);
     vec_sort(&groups, compare_groups);
     for (size_t i = 0; i < groups.count && i < GROUPS_SHOWN; i++) {
-        const Group *group = groups.items[i];
+        Group *group = groups.items[i];
         report_line(report, "%s: %s in %s; %s", group->examples[0]->kind,
                     count_text(&arena, group->count, "finding"),
-                    count_text(&arena, group->file_count, "file"), group->examples[0]->cure);
+                    count_text(&arena, group->shares.count, "file"), group->examples[0]->cure);
         for (size_t j = 0; j < group->count && j < EXAMPLES_SHOWN; j++)
             report_line(report, "  %s: %s", group->examples[j]->place, group->examples[j]->problem);
+        size_t room = LINES_FOR_GROUPS / groups.count;
+        if (room > 1 + EXAMPLES_SHOWN)
+            write_shares(group, room - 1 - EXAMPLES_SHOWN, report);
     }
     write_other_groups(&arena, &groups, report);
     report_line(report, "--json lists every finding, and --baseline accepts those of such a list");
@@ -91,6 +116,21 @@ static const char *history_of(Arena *arena, const CheckedFile *file) {
                : "it has no Fortran type info";
 }
 
+static void write_unchosen(const CheckedOperand *checked, Report *report) {
+    SCOPED_ARENA(arena);
+    size_t containers = 0, files = 0;
+    vec_each (file, &checked->files) {
+        containers += (*file)->unchosen_count;
+        files += (*file)->unchosen_count != 0;
+    }
+    if (containers)
+        report_line(report,
+                    "%s: not judged: %s for other GPUs in %s, among which the program chooses for "
+                    "itself at run time",
+                    checked->operand.name, count_text(&arena, containers, "container"),
+                    count_text(&arena, files, "file"));
+}
+
 static void write_verdict(const CheckedOperand *checked, bool has_asked_driver, Report *report) {
     SCOPED_ARENA(arena);
     const char *name = checked->operand.name;
@@ -99,7 +139,7 @@ static void write_verdict(const CheckedOperand *checked, bool has_asked_driver, 
         found += (*file)->findings.count;
         accepted += (*file)->accepted_count;
         loaded += (*file)->loaded_count;
-        with_code += (*file)->catalog.containers.count != 0;
+        with_code += (*file)->has_device_code;
     }
     const CheckedFile *alone =
         checked->operand.kind == OPERAND_FILE ? checked->files.items[0] : NULL;
@@ -110,6 +150,7 @@ static void write_verdict(const CheckedOperand *checked, bool has_asked_driver, 
                     name);
         return;
     }
+    write_unchosen(checked, report);
     if (has_asked_driver)
         report_line(report, "%s: the driver loaded %s", name, count_text(&arena, loaded, "module"));
     report_line(report, "%s: %s%s; %s", name,

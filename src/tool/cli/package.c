@@ -5,7 +5,8 @@ static const char help[] =
     "usage: fatweld package FILE|WHEEL|DIR [-o OUT] [OPTION...]\n"
     "\n"
     "Makes libraries and wheels ready to ship: native code for the named GPUs and nothing else,\n"
-    "compressed, and retrofitted if they have Fortran types.\n"
+    "compressed, and retrofitted if they have Fortran types. In an installed Python environment,\n"
+    "each package's RECORD stays true, and a cache that its files link to is never written.\n"
     "\n"
     "  -o OUT                        the output, or a wheel's folder (default: in place)\n"
     "  --gpu LIST                    such as sm_80,H100 or '8.0;9.0+PTX' (default: all)\n"
@@ -14,6 +15,7 @@ static const char help[] =
     "  --compress zstd|lz4|none      (default: the smallest that the driver can read)\n"
     "  --smallest                    compress as far as that driver can read; slow\n"
     "  --drop-relocatable            drop relocatable code where a device link left cubins\n"
+    "  --strip                       also drop debug sections and symbol tables\n"
     "  --keep-ptx                    also keep PTX, for future GPUs\n"
     "  --share-types auto|all|none   as for fatweld retrofit\n"
     "  --dry-run                     write nothing\n"
@@ -29,6 +31,7 @@ static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
         sizeof options,
         arguments_flag(arguments, "dry-run", FATWELD_DRY_RUN) |
             arguments_flag(arguments, "keep-ptx", FATWELD_KEEP_PTX) |
+            arguments_flag(arguments, "strip", FATWELD_STRIP) |
             arguments_flag(arguments, "smallest", FATWELD_SMALLEST) |
             arguments_flag(arguments, "drop-relocatable", FATWELD_DROP_RELOCATABLE),
         .output = arguments_value(arguments, "output"),
@@ -47,5 +50,6 @@ static int run(Arena *arena, const Arguments *arguments, Diag *diag) {
 const Syntax package_syntax = {"package",
                                help,
                                {"output=", "gpu=", "add-gpu=", "driver=", "compress=", "keep-ptx",
-                                "smallest", "drop-relocatable", "dry-run", "json", DEVICE_OPTIONS},
+                                "smallest", "strip", "drop-relocatable", "dry-run", "json",
+                                DEVICE_OPTIONS},
                                run};

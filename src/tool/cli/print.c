@@ -22,8 +22,11 @@ static void print_progress(void *data, const char *what, double fraction) {
     if ((int)(fraction * 100) == percent_shown)
         return;
     percent_shown = (int)(fraction * 100);
-    (void)fprintf(stderr, "\r\033[K%.60s: %d%%", text_printable(&arena, path_base_name(what)),
-                  percent_shown);
+    static const char bar[] = "####################";
+    const int width = sizeof bar - 1;
+    const char *name = *path_base_name(what) ? path_base_name(what) : what;
+    (void)fprintf(stderr, "\r\033[K[%-*.*s] %.48s: %d%%", width, percent_shown * width / 100, bar,
+                  text_printable(&arena, name), percent_shown);
 }
 
 static void print_line(const char *level, const char *message) {

@@ -89,7 +89,7 @@ static bool stands_apart(const Loader *loader, unsigned sm) {
 static Fit fit_of(const Loader *loader, const Code *code) {
     const DriverRelease *release = loader->release;
     Arch target = code->target.arch;
-    if (!code_follows_gpu_rule(code) || target.sm > loader->sm)
+    if (!code_follows_gpu_rule(code) || code->is_stand_in || target.sm > loader->sm)
         return FIT_NONE;
     const Gpu *row = gpu_find(target.sm);
     unsigned new_name = row && release->knows_old_names ? row->renamed_to : 0;
@@ -115,9 +115,13 @@ static Fit fit_of(const Loader *loader, const Code *code) {
     return !is_cubin && is_tried ? FIT_MISTAKEN : FIT_NONE;
 }
 
+bool loader_runs(const Loader *loader, const Code *code) {
+    return fit_of(loader, code) == FIT_RUNS;
+}
+
 bool loader_finds_code(const Loader *loader, const Container *container) {
     vec_each (code, &container->codes)
-        if (fit_of(loader, code) == FIT_RUNS)
+        if (loader_runs(loader, code))
             return true;
     return false;
 }

@@ -24,6 +24,7 @@ Loaders loaders_from(Arena *arena, unsigned sm, CudaVersion oldest_driver);
 // The loaders of one driver, or of the nearest that supports the GPU.
 Loaders loaders_of(Arena *arena, unsigned sm, CudaVersion driver);
 
+bool loader_runs(const Loader *loader, const Code *code);
 bool loader_finds_code(const Loader *loader, const Container *container);
 
 typedef struct {

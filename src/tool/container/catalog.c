@@ -4,6 +4,7 @@
 #include "container/catalog.h"
 
 #include "container/format.h"
+#include "format/bitcode.h"
 
 #include <ar.h>
 
@@ -32,9 +33,14 @@ static bool add_archive(Search *search, Catalog *catalog) {
     return true;
 }
 
-bool catalog_knows_kind(Bytes start) {
-    return format_of_file(start) || bytes_start_with(start, ARMAG) ||
-           elf_is_64bit_little_endian(start);
+bool catalog_knows_kind(Bytes file) {
+    return format_of_file(file) || bytes_start_with(file, ARMAG) ||
+           elf_is_64bit_little_endian(file);
+}
+
+bool catalog_may_know_kind(Bytes start) {
+    return bitcode_has_magic(start) || bytes_start_with(start, ZSTD_FRAME_START) ||
+           catalog_knows_kind(start);
 }
 
 static bool add_all(Search *search, Catalog *catalog) {
@@ -129,6 +135,21 @@ bool code_read_contents(Arena *arena, const Catalog *catalog, const Container *c
     return code_decode(arena, catalog, container, code, &bytes, diag) &&
            (contents_read(arena, bytes, contents, diag) ||
             fail_in(diag, code_place(arena, catalog, container, code)));
+}
+
+bool container_is_blank(const Catalog *catalog, const Container *container) {
+    const uint64_t largest_blank = 16 << 10; // which spares decoding nearly every other entry
+    vec_each (code, &container->codes)
+        if (code->size > largest_blank || code->is_stand_in)
+            return false;
+    vec_each (code, &container->codes) {
+        SCOPED_ARENA(arena);
+        Bytes bytes;
+        if (!code_decode(&arena, catalog, container, code, &bytes, &(Diag){.arena = &arena}) ||
+            !contents_are_empty(bytes))
+            return false;
+    }
+    return container->codes.count != 0;
 }
 
 // A file has one list of OpenMP images, which needs no number.

@@ -31,10 +31,12 @@ typedef struct {
     bool has_loose; // catalog_add_loose has run
 } Catalog;
 
-// Whether a file with these first bytes may hold device code. It may still turn out to be damaged.
+// Whether a file with these bytes may hold device code. It may still turn out to be damaged.
 // Thin archives do not count: they hold no code themselves, and one in a wheel must not lead us to
 // files outside it.
-bool catalog_knows_kind(Bytes start);
+bool catalog_knows_kind(Bytes file);
+// The same from a file's first page, which leaves some kinds open.
+bool catalog_may_know_kind(Bytes start);
 
 // Errors, here and below, name the file.
 bool catalog_open(Arena *arena, const char *path, const char *name, Catalog *catalog, Diag *diag);
@@ -53,6 +55,8 @@ bool code_decode(Arena *arena, const Catalog *catalog, const Container *containe
 // Decodes the code, and lists its kernels and variables.
 bool code_read_contents(Arena *arena, const Catalog *catalog, const Container *container,
                         const Code *code, Contents *contents, Diag *diag);
+// Whether it has entries, and none of them defines anything. No GPU needs such a container.
+bool container_is_blank(const Catalog *catalog, const Container *container);
 // Null if types can be shared with it; otherwise what such code is called.
 const char *code_unshareable_title(const Code *code);
 

@@ -29,6 +29,7 @@ typedef struct {
     Target target;
     const char *noun;      // follows the target in messages; null for the kind's own
     bool is_unknown;       // of a kind or a version that fatweld does not know
+    bool is_stand_in;      // for code that `package --strip` has removed; it runs nowhere
     unsigned major, minor; // of PTX. A cubin has its ELF ABI as the minor
     const char *source;    // the file that it was compiled from, if that is recorded
     Bytes ptxas_options;

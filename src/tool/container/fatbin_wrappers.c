@@ -22,13 +22,11 @@ static Packed *find(const Repack *repack, uint64_t address) {
                : NULL;
 }
 
-// Anchors the container that a use points into. A word that may be a plain number counts only if it
-// points at the container's header or first entry: in a large container, many numbers fall
-// somewhere by chance.
-static void anchor(const Repack *repack, HostUse use) {
-    Packed *packed = find(repack, use.address);
-    if (packed &&
-        (!use.may_be_number || use.address - packed->container->address <= FATBIN_HEAD_SIZE))
+// With fixed addresses, a constant does not say whether it is an address or a plain number. Either
+// anchors, since a wrong guess would have the program read other bytes.
+static void anchor(const Repack *repack, uint64_t address) {
+    Packed *packed = find(repack, address);
+    if (packed)
         packed->is_anchored = true;
 }
 
@@ -61,7 +59,7 @@ static void survey_pointers(Arena *arena, Repack *repack, const Addresses *under
             !linked_pointer(file, *word).symbol)
             vec_push(arena, &repack->pointers, *word);
         else
-            anchor(repack, (HostUse){target, .may_be_number = !linked_relocated_word(file, *word)});
+            anchor(repack, target);
     }
 }
 
@@ -71,8 +69,8 @@ void fatbin_wrappers_survey(Arena *arena, Repack *repack, const Addresses *under
     survey_pointers(arena, repack, understood);
     vec_each (symbol, &catalog->linked.dynamic_symbols)
         if (symbol->section == section && ELF64_ST_TYPE(symbol->raw.st_info) != STT_SECTION)
-            anchor(repack, (HostUse){.address = symbol->raw.st_value});
-    HostUses uses = host_uses_find(arena, &catalog->linked, &catalog->file, section);
+            anchor(repack, symbol->raw.st_value);
+    Addresses uses = host_uses_find(arena, &catalog->linked, &catalog->file, section);
     vec_each (use, &uses)
         anchor(repack, *use);
 }

@@ -97,13 +97,19 @@ typedef struct {
     size_t count;
 } Sieve;
 
+static void add_mark(Sieve *sieve, const char *mark) {
+    for (size_t i = 0; i < sieve->count; i++)
+        if ((char)sieve->first[i][0] == mark[0] && (char)sieve->fourth[i][0] == mark[3])
+            return;
+    memset(&sieve->first[sieve->count], mark[0], sizeof(Lanes));
+    memset(&sieve->fourth[sieve->count++], mark[3], sizeof(Lanes));
+}
+
 static Sieve make_sieve(void) {
     Sieve sieve = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        for (size_t j = 0; j < COUNT_OF(formats[i]->marks) && formats[i]->marks[j]; j++) {
-            memset(&sieve.first[sieve.count], formats[i]->marks[j][0], sizeof(Lanes));
-            memset(&sieve.fourth[sieve.count++], formats[i]->marks[j][3], sizeof(Lanes));
-        }
+        for (size_t j = 0; j < COUNT_OF(formats[i]->marks) && formats[i]->marks[j]; j++)
+            add_mark(&sieve, formats[i]->marks[j]);
     return sieve;
 }
 

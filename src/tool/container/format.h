@@ -13,6 +13,8 @@
     X(cubin)                                                                                       \
     X(hsaco)                                                                                       \
     X(gcc_offload)                                                                                 \
+    X(zstd_cubin)                                                                                  \
+    X(bitcode)                                                                                     \
     X(ptx)                                                                                         \
     X(unknown)
 
@@ -54,6 +56,8 @@ struct ContainerFormat {
     Bytes (*write_head)(Arena *arena, uint64_t parts_size);
     bool (*write_part)(Arena *arena, const Codes *codes, const Packing *packing, Part *part,
                        Diag *diag);
+    // The least that every other GPU passes over as it does this cubin.
+    bool (*write_stand_in)(Arena *arena, const Code *cubin, Part *part, Diag *diag);
     unsigned (*group_number)(const Code *code);
     bool can_compress;
 

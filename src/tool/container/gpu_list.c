@@ -14,7 +14,23 @@ static const char *without_ending(Arena *arena, const char *word, const char *en
                                         : NULL;
 }
 
-// PyTorch writes 9.0+PTX, and CMake 90-real and 90-virtual.
+// What a way of naming a GPU says about its PTX.
+typedef enum {
+    PTX_NOT_MEANT,
+    PTX_IMPLIED, // by the tool that the form comes from, though the user may not think of it
+    PTX_NAMED,
+} PtxWish;
+
+static void add_gpu(Arena *arena, Arch arch, PtxWish wish, GpuList *list) {
+    archs_add(arena, &list->nvidia, (Arch){.sm = arch.sm});
+    if (wish != PTX_NOT_MEANT)
+        archs_add(arena, &list->with_ptx, (Arch){.sm = arch.sm});
+    if (wish == PTX_NAMED)
+        archs_add(arena, &list->needing_ptx, arch);
+}
+
+// PyTorch writes 9.0 and 9.0+PTX. CMake writes 90-real and 90-virtual, and means both by 90. To
+// nvcc, compute_90 is PTX.
 static bool add_number(Arena *arena, const char *word, GpuList *list) {
     const char *with_ptx = without_ending(arena, word, "+ptx");
     if (!with_ptx)
@@ -23,23 +39,30 @@ static bool add_number(Arena *arena, const char *word, GpuList *list) {
     Arch arch;
     if (!arch_parse(number ? number : word, &arch))
         return false;
-    archs_add(arena, &list->nvidia, (Arch){.sm = arch.sm});
-    if (with_ptx)
-        archs_add(arena, &list->with_ptx, (Arch){.sm = arch.sm});
+    bool implies_ptx = !number && !text_starts_with(word, "sm") && !strchr(word, '.');
+    add_gpu(arena, arch, with_ptx ? PTX_NAMED : implies_ptx ? PTX_IMPLIED : PTX_NOT_MEANT, list);
     return true;
 }
 
+// To PyTorch, a generation's name asks for the PTX of its last GPU.
 static bool add_product(Arena *arena, const char *name, GpuList *list) {
     // "50 60" is two GPUs, though its digits are those of a card.
     Arch arch;
     const char *start = name + strspn(name, " \t");
     if (arch_parse(arena_strndup(arena, start, strcspn(start, " \t")), &arch))
         return false;
-    const char *gpus = gpu_product_find(name);
-    Strings words = strings_split(arena, gpus ? gpus : "", " ");
-    vec_each (word, &words)
-        add_number(arena, *word, list);
-    return gpus != NULL;
+    const char *with_ptx = without_ending(arena, name, "+ptx");
+    const GpuProduct *product = gpu_product_find(with_ptx ? with_ptx : name);
+    if (!product)
+        return false;
+    PtxWish wish = with_ptx ? PTX_NAMED : product->is_generation ? PTX_IMPLIED : PTX_NOT_MEANT;
+    for (size_t i = COUNT_OF(product->gpus); i-- > 0;) {
+        if (!product->gpus[i])
+            continue;
+        add_gpu(arena, (Arch){.sm = product->gpus[i]}, wish, list);
+        wish = PTX_NOT_MEANT;
+    }
+    return true;
 }
 
 static bool add_word(Arena *arena, const char *word, GpuList *list) {
@@ -60,9 +83,11 @@ static bool add_item(Arena *arena, const char *item, GpuList *list, Diag *diag) 
     char *lower = arena_printf(arena, "%s", item);
     for (char *letter = lower; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    if (add_product(arena, lower, list))
-        return true;
     Strings words = strings_split(arena, lower, " \t"), typed = strings_split(arena, item, " \t");
+    const char *whole = strings_join(arena, &words, " ");
+    static const char *const headings[] = {"name", "compute_cap"}; // of nvidia-smi --format=csv
+    if (text_is_one_of(whole, headings) || add_product(arena, whole, list))
+        return true;
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
         if (i + 1 < words.count &&
@@ -92,7 +117,7 @@ bool gpu_list_parse(Arena *arena, const char *text, GpuList *list, Diag *diag) {
 }
 
 GpuList gpu_list_for(Arena *arena, const GpuList *list, const Containers *containers) {
-    GpuList expanded = {.amd = list->amd};
+    GpuList expanded = {.needing_ptx = list->needing_ptx, .amd = list->amd};
     vec_each (gpu, &list->nvidia)
         archs_add(arena, &expanded.nvidia, *gpu);
     vec_each (gpu, &list->with_ptx)

@@ -5,9 +5,10 @@
 
 // Starts as {0}.
 typedef struct {
-    Archs nvidia;   // with no suffix: sm_90a and sm_90 are one card
-    Archs with_ptx; // those of them whose form asks for PTX too, as 9.0+PTX does
-    Strings amd;    // such as gfx90a or gfx90a:xnack-
+    Archs nvidia;      // with no suffix: sm_90a and sm_90 are one card
+    Archs with_ptx;    // those of them whose form means PTX too, as CMake's 90 does
+    Archs needing_ptx; // those whose form says so, as 9.0+PTX does; with any suffix
+    Strings amd;       // such as gfx90a or gfx90a:xnack-
     // CMake's words, whose GPUs depend on the toolkit that built a file.
     bool has_all, has_all_major;
 } GpuList;

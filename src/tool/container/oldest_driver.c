@@ -3,6 +3,7 @@
 // can cure the second.
 #include "container/oldest_driver.h"
 
+#include "container/format.h"
 #include "format/cubin.h"
 #include "format/gpu_products.h"
 #include "format/gpus.h"
@@ -26,6 +27,11 @@ bool cuda_version_parse(const char *text, CudaVersion *version, Diag *diag) {
         *version = driver_branch_cuda_version(numbers[0]);
     else
         *version = numbers[0] && numbers[1] < CUDA_MAJOR ? numbers[0] * CUDA_MAJOR + numbers[1] : 0;
+    if (is_valid && is_branch && driver_branch_is_later_than_known(numbers[0]))
+        note(diag,
+             "driver %s is later than fatweld knows, so it is taken to support CUDA %s; if "
+             "nvidia-smi shows a later CUDA version, give that",
+             text, cuda_version_name(&arena, *version));
     if (is_valid && *version)
         return true;
     return fail(diag,
@@ -58,9 +64,10 @@ DriverNeed oldest_driver_for(const Code *code, Bytes decoded) {
     DriverNeed need = {0};
     if (code->target.vendor != VENDOR_NVIDIA)
         return need;
-    need.for_codec = code->is_concatenated       ? CUDA_WITH_CONCATENATION
-                     : code->codec == CODEC_ZSTD ? CUDA_WITH_ZSTD
-                                                 : 0;
+    if (code->codec == CODEC_ZSTD && code->format != &zstd_cubin_format) // its program expands that
+        need.for_codec = CUDA_WITH_ZSTD;
+    if (code->is_concatenated)
+        need.for_codec = CUDA_WITH_CONCATENATION;
     if (code->kind == CODE_CUBIN)
         need.for_code = need_of_cubin(code, decoded);
     else if (code->kind == CODE_PTX && code->major)

@@ -105,7 +105,7 @@ static bool find_code(Arena *arena, Bytes bytes, Arch target, Bytes *code, Diag 
     if (bytes_start_with(bytes, ELFMAG)) {
         if (!elf_read(arena, bytes, &host, diag) || !find_in_sections(&search, &host, NULL))
             return false;
-    } else if (!format || format == &ptx_format) {
+    } else if (!format || format == &ptx_format || format == &bitcode_format) {
         return true; // it is the code itself
     } else if (!find_in_bytes(&search, format, NULL, bytes)) {
         return false;

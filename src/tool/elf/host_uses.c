@@ -17,8 +17,7 @@ enum {
 };
 
 typedef struct {
-    uint64_t page;     // from the last adrp
-    bool is_stale;     // the register has been written since, though perhaps on another path
+    uint64_t page;     // from the last adrp; a later write may lie on another path
     uint64_t constant; // from movz and movk
 } Aarch64Register;
 
@@ -34,21 +33,21 @@ typedef struct {
         InstructionStarts *known;
     } x86;
     Aarch64Register registers[AARCH64_REGISTER_COUNT];
-    HostUses found;
+    Addresses found;
 } Search;
 
 static bool is_in_section(const Search *search, uint64_t address) {
     return address - search->section->header.sh_addr < search->section->bytes.size;
 }
 
-static void note_use(Search *search, uint64_t address, bool may_be_number) {
+static void note_use(Search *search, uint64_t address) {
     if (is_in_section(search, address))
-        vec_push(search->arena, &search->found, (HostUse){address, may_be_number});
+        vec_push(search->arena, &search->found, address);
 }
 
-static void note_constant(Search *search, uint64_t value, bool may_be_number) {
+static void note_constant(Search *search, uint64_t value) {
     if (!search->file->is_position_independent)
-        note_use(search, value, may_be_number);
+        note_use(search, value);
 }
 
 static void look_at_x86(Search *search, const ZydisDecodedInstruction *instruction, uint64_t next) {
@@ -56,15 +55,15 @@ static void look_at_x86(Search *search, const ZydisDecodedInstruction *instructi
     uint64_t displacement = (uint64_t)raw->disp.value, immediate = raw->imm[0].value.u;
     bool has_base = raw->modrm.mod != 0;
     if (raw->disp.size == 32 && !has_base && raw->modrm.rm == 5)
-        note_use(search, next + displacement, false);
+        note_use(search, next + displacement);
     else if (raw->disp.size >= 32)
-        note_constant(search, displacement, has_base);
+        note_constant(search, displacement);
 
     // Compilers spend 64 bits on a small value only if the linker is to fill it in.
     if (raw->imm[0].size == 64 && search->got)
-        note_use(search, search->got + immediate, false);
+        note_use(search, search->got + immediate);
     if (raw->imm[0].size >= 32 && !raw->imm[0].is_relative)
-        note_constant(search, immediate, raw->imm[0].size == 32);
+        note_constant(search, immediate);
 }
 
 // Whether this byte and those after it could be the end of an instruction that look_at_x86 notes.
@@ -141,18 +140,15 @@ static void look_at_aarch64(Search *search, uint32_t word, uint64_t address) {
     Aarch64Register *result = &search->registers[instruction.result];
     const Aarch64Register *base = &search->registers[instruction.base];
     if (instruction.kind == AARCH64_ADD_OFFSET || instruction.kind == AARCH64_ACCESS)
-        note_use(search, base->page + instruction.offset, base->is_stale);
+        note_use(search, base->page + instruction.offset);
     else if (instruction.kind == AARCH64_ADDRESS || instruction.kind == AARCH64_LITERAL)
-        note_use(search, instruction.target, false);
+        note_use(search, instruction.target);
 
-    for (unsigned i = 0; i < AARCH64_REGISTER_COUNT; i++)
-        if (!search->registers[i].is_stale)
-            search->registers[i].is_stale = aarch64_overwrites(word, i);
     if (instruction.kind == AARCH64_PAGE) {
         *result = (Aarch64Register){.page = instruction.target};
     } else if (instruction.kind == AARCH64_CONSTANT) {
         result->constant = (result->constant & instruction.kept_bits) | instruction.target;
-        note_constant(search, result->constant, true);
+        note_constant(search, result->constant);
     }
 }
 
@@ -161,12 +157,12 @@ static void look_for_aarch64_uses(void *search, const ElfSection *code, size_t a
         look_at_aarch64(search, read_u32(&(Reader){.bytes = code->bytes}, at),
                         code->header.sh_addr + at);
         // GCC's large model keeps addresses among the instructions.
-        note_constant(search, read_u64(&(Reader){.bytes = code->bytes}, at), true);
+        note_constant(search, read_u64(&(Reader){.bytes = code->bytes}, at));
     }
 }
 
-HostUses host_uses_find(Arena *arena, const Linked *file, const MappedFile *source,
-                        const ElfSection *section) {
+Addresses host_uses_find(Arena *arena, const Linked *file, const MappedFile *source,
+                         const ElfSection *section) {
     const ElfSection *got = elf_section_named(&file->elf, ".got.plt");
     got = got ? got : elf_section_named(&file->elf, ".got");
     Search search = {arena, file, section, .got = got ? got->header.sh_addr : 0};

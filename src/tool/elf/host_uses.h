@@ -4,11 +4,6 @@
 
 #include "elf/linked.h"
 
-typedef struct {
-    uint64_t address;
-    bool may_be_number; // with fixed addresses, a constant does not say which it is
-} HostUse;
-typedef VEC(HostUse) HostUses;
-
-HostUses host_uses_find(Arena *arena, const Linked *file, const MappedFile *source,
-                        const ElfSection *section);
+// In a file with fixed addresses, any constant with such a value counts.
+Addresses host_uses_find(Arena *arena, const Linked *file, const MappedFile *source,
+                         const ElfSection *section);

@@ -143,6 +143,15 @@ bool codec_decode_part(Arena *arena, Codec codec, Bytes packed, uint64_t offset,
     return is_decoded || is_damaged(codec, end, diag);
 }
 
+bool codec_measure_zstd_frame(Bytes bytes, ZstdFrame *frame) {
+    if (!bytes_start_with(bytes, ZSTD_FRAME_START))
+        return false;
+    size_t packed_size = ZSTD_findFrameCompressedSize(bytes.data, bytes.size);
+    uint64_t size = ZSTD_getFrameContentSize(bytes.data, bytes.size);
+    *frame = (ZstdFrame){{bytes.data, packed_size}, size == ZSTD_CONTENTSIZE_UNKNOWN ? 0 : size};
+    return !ZSTD_isError(packed_size);
+}
+
 static size_t compress_smallest_zstd(Bytes plain, const Breaks *breaks, char *out, size_t room) {
     ZSTD_CCtx *context = ZSTD_createCCtx();
     if (!context)

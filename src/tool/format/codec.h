@@ -27,6 +27,16 @@ bool codec_decode(Arena *arena, Codec codec, Bytes packed, uint64_t size, Bytes 
 bool codec_decode_part(Arena *arena, Codec codec, Bytes packed, uint64_t offset, uint64_t size,
                        Bytes *plain, Diag *diag);
 
+#define ZSTD_FRAME_START "\x28\xB5\x2F\xFD"
+
+typedef struct {
+    Bytes packed;
+    uint64_t size; // once it is decoded; 0 if the frame does not say
+} ZstdFrame;
+
+// False unless the bytes start with a whole frame.
+bool codec_measure_zstd_frame(Bytes bytes, ZstdFrame *frame);
+
 // Offsets, in rising order, at which one kind of data ends and another starts.
 typedef VEC(uint64_t) Breaks;
 

@@ -73,3 +73,31 @@ bool contents_read(Arena *arena, Bytes code, Contents *contents, Diag *diag) {
         return read_cubin(arena, code, contents, diag);
     return !ptx_read_header(code, &(PtxHeader){0}) || read_ptx(arena, code, contents, diag);
 }
+
+static bool cubin_is_empty(Arena *arena, Bytes code, Diag *diag) {
+    ElfFile elf;
+    ElfSymbols symbols;
+    if (!elf_read(arena, code, &elf, diag) || !elf_read_all_symbols(arena, &elf, &symbols, diag))
+        return false;
+    vec_each (section, &elf.sections)
+        if (section->header.sh_flags & SHF_EXECINSTR)
+            return false;
+    // The toolkit's own bookkeeping, such as .nv.reservedSmem.offset0, has names that no source
+    // can.
+    vec_each (symbol, &symbols)
+        if (symbol->section && symbol->name[0] != '.' &&
+            (ELF64_ST_TYPE(symbol->raw.st_info) == STT_FUNC ||
+             (cubin_is_variable(symbol) && symbol->raw.st_size)))
+            return false;
+    return true;
+}
+
+bool contents_are_empty(Bytes code) {
+    SCOPED_ARENA(arena);
+    Diag ignored = {.arena = &arena};
+    Ptx ptx;
+    return cubin_has_magic(code)
+               ? cubin_is_empty(&arena, code, &ignored)
+               : ptx_read_header(code, &(PtxHeader){0}) && ptx_read(&arena, code, &ptx, &ignored) &&
+                     !ptx.declarations.count;
+}

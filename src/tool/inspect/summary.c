@@ -70,15 +70,17 @@ static void raise_driver(Arena *arena, Totals *totals, const Code *code, Bytes d
 }
 
 // Raises the file's oldest driver to what this code needs. PTX counts only if its own GPU would
-// take it, and not a cubin beside it.
-static void add_need(Arena *arena, Totals *totals, const Container *container, const Code *code) {
-    if (code->kind == CODE_CUBIN && !code->is_opaque &&
+// take it, and not a cubin beside it. A container that defines nothing needs nothing.
+static void add_need(Arena *arena, Totals *totals, const Catalog *catalog,
+                     const Container *container, const Code *code) {
+    if (code->kind == CODE_CUBIN && !code->is_opaque && !code->is_stand_in &&
         !oldest_driver_for(code, (Bytes){0}).for_code &&
         (!totals->old_cubin || code->size < totals->old_cubin->size))
         totals->old_cubin = code;
     if (oldest_driver_on_own_gpu(code, (Bytes){0}) > totals->driver &&
         (code->kind != CODE_PTX || !code_follows_gpu_rule(code) ||
-         is_taken_by_its_own_gpu(container, code)))
+         is_taken_by_its_own_gpu(container, code)) &&
+        !container_is_blank(catalog, container))
         raise_driver(arena, totals, code, (Bytes){0});
 }
 
@@ -102,7 +104,7 @@ static Totals add_up(Arena *arena, const Catalog *catalog) {
             totals.by_codec[code->codec]++;
             totals.largest_group =
                 group->stored > totals.largest_group ? group->stored : totals.largest_group;
-            add_need(arena, &totals, *container, code);
+            add_need(arena, &totals, catalog, *container, code);
         }
     add_need_of_old_cubin(arena, &totals);
     vec_sort(&totals.groups, compare_groups);

@@ -37,18 +37,26 @@ static bool keep_newest_ptx(const Marks *marks, unsigned up_to_sm) {
     return newest != NULL;
 }
 
+// Only a cubin can give way to a stand-in: PTX with nothing in it would load on later GPUs.
+static bool is_better_token(const Code *code, const Code *best, bool prefers_cubin) {
+    if (prefers_cubin && code->kind != best->kind)
+        return code->kind == CODE_CUBIN;
+    return code->stored_size < best->stored_size;
+}
+
 // Keeps the smallest entry if no other is kept, so that cudart is not handed an empty container.
-static void keep_smallest(const Marks *marks) {
-    const Code *smallest = NULL;
+static const Code *keep_token(const Marks *marks, bool prefers_cubin) {
+    const Code *token = NULL;
     vec_each (code, &marks->future.codes) {
         if (!code_follows_gpu_rule(code))
             continue;
         if (*keep_of(marks, code))
-            return;
-        smallest = !smallest || code->stored_size < smallest->stored_size ? code : smallest;
+            return NULL;
+        token = !token || is_better_token(code, token, prefers_cubin) ? code : token;
     }
-    if (smallest)
-        *keep_of(marks, smallest) = true;
+    if (token)
+        *keep_of(marks, token) = true;
+    return token;
 }
 
 // False if none of the GPUs has a candidate.
@@ -62,6 +70,22 @@ static bool keep_candidates(const Marks *marks, const NamedGpus *gpus) {
             *keep_of(marks, *code) = true;
     }
     return serves_a_gpu;
+}
+
+static bool is_left_code(const Marks *marks, const Loader *loader) {
+    vec_each (code, &marks->future.codes)
+        if (*keep_of(marks, code) && loader_runs(loader, code))
+            return true;
+    return false;
+}
+
+static void keep_for_bystanders(const Marks *marks, const NamedGpus *gpus) {
+    vec_each (gpu, gpus)
+        vec_each (loader, &gpu->loaders) {
+            NamedGpu alone = {.loaders = {.items = loader, .count = 1}};
+            if (!is_left_code(marks, loader))
+                keep_candidates(marks, &(NamedGpus){.items = &alone, .count = 1});
+        }
 }
 
 // Returns whether the container is uncovered, in the sense of Choice.
@@ -81,10 +105,9 @@ static bool mark(const Marks *marks, const Selection *selection, bool is_emptied
     vec_each (gpu, &selection->with_ptx)
         if (!keep_newest_ptx(marks, gpu->sm))
             keep_newest_ptx(marks, UINT_MAX);
-    bool is_uncovered = has_gpu_code && !serves_a_gpu && !is_emptied;
-    if (is_uncovered)
-        keep_smallest(marks);
-    return is_uncovered;
+    if (!is_emptied)
+        keep_for_bystanders(marks, &selection->bystanders);
+    return has_gpu_code && !serves_a_gpu && !is_emptied;
 }
 
 Choice choice_make(Arena *arena, const Selection *selection, const Container *container,
@@ -104,6 +127,8 @@ Choice choice_make(Arena *arena, const Selection *selection, const Container *co
         marks.future.codes.items[marks.future.codes.count++] = **code;
     Choice choice = {.is_uncovered = mark(&marks, selection,
                                           selection_empties(selection, container), added_count)};
+    const Code *token = choice.is_uncovered ? keep_token(&marks, selection->request->strips) : NULL;
+    choice.token = token ? all.items[token - marks.future.codes.items] : NULL;
     for (size_t i = 0; i < all.count; i++)
         if (marks.keeps[i])
             vec_push(arena, &choice.codes, all.items[i]);

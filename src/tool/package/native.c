@@ -113,6 +113,25 @@ static bool wants_cubin(const Compilation *compilation, const NamedGpu *gpu,
            container_fatbin(compilation->container);
 }
 
+// ptxas takes more than a second and 20 MB for each megabyte. That is spent on a large entry only
+// on request, or if the named driver could not compile it.
+static bool is_too_large(const Compilation *compilation, const NamedGpu *gpu, const Codes *ptx) {
+    const uint64_t largest = 8000000;
+    const Selection *selection = compilation->compiler->selection;
+    CudaVersion driver = selection->request->driver;
+    vec_each (code, ptx) {
+        if (selection->request->added_gpus.nvidia.count || (*code)->size <= largest ||
+            (driver && oldest_driver_for(*code, (Bytes){0}).for_code > driver))
+            continue;
+        const char *name = arch_name(compilation->arena, gpu->arch);
+        note(compilation->compiler->diag,
+             "%s: %s of PTX stay for the driver to compile; --add-gpu %s compiles them now",
+             selection->catalog->name, size_text(compilation->arena, (*code)->size), name);
+        return true;
+    }
+    return false;
+}
+
 // PTX that ties, such as that for sm_90 and for sm_90a, is compiled all or not at all.
 static bool compile_for(Compilation *compilation, const NamedGpu *gpu) {
     Compiler *compiler = compilation->compiler;
@@ -120,6 +139,8 @@ static bool compile_for(Compilation *compilation, const NamedGpu *gpu) {
         candidates_find(compilation->arena, compilation->container, &gpu->loaders);
     if (!wants_cubin(compilation, gpu, &candidates))
         return true;
+    if (is_too_large(compilation, gpu, &candidates.best_ptx))
+        return false;
     CudaVersion driver = oldest_driver_to_serve(compiler, gpu, &candidates);
     size_t count_before = compilation->added.entries.count;
     vec_each (ptx, &candidates.best_ptx) {

@@ -20,23 +20,36 @@ static bool has_code_for(const Catalog *catalog, const NamedGpu *gpu) {
     return false;
 }
 
+// Whether the file has code for the GPU anywhere, also where packaging does not reach.
+static bool has_any_code_for(const Selection *selection, const NamedGpu *gpu) {
+    vec_each (loader, &gpu->loaders)
+        vec_each (container, &selection->whole->containers)
+            if (loader_finds_code(loader, *container) &&
+                !container_is_blank(selection->whole, *container))
+                return true;
+    return false;
+}
+
 static Archs targets_of(Arena *arena, const Catalog *catalog) {
     Archs targets = {0};
-    vec_each (container, &catalog->containers)
+    vec_each (container, &catalog->containers) {
+        if (!selection_covers(catalog, *container) || container_is_blank(catalog, *container))
+            continue;
         vec_each (code, &(*container)->codes)
-            if (code_follows_gpu_rule(code) && selection_covers(catalog, *container))
+            if (code_follows_gpu_rule(code) && !code->is_stand_in)
                 archs_add(arena, &targets, code->target.arch);
+    }
     return targets;
 }
 
 const char *outcome_find_no_code(Arena *arena, const Selection *selection) {
-    Archs targets = targets_of(arena, selection->catalog);
     Strings named = {0}, has = {0};
     vec_each (gpu, &selection->gpus) {
-        if (has_code_for(selection->catalog, gpu))
+        if (has_any_code_for(selection, gpu))
             return NULL;
         vec_push(arena, &named, arch_name(arena, gpu->arch));
     }
+    Archs targets = named.count ? targets_of(arena, selection->catalog) : (Archs){0};
     vec_each (target, &targets)
         vec_push(arena, &has, arch_name(arena, *target));
     if (!named.count || !has.count)
@@ -119,7 +132,7 @@ bool outcome_check(const Selection *selection, const Tally *tally, const Catalog
             if (count_served(selection, result, loader) < count_served(selection, input, loader))
                 return fail(diag, "%s: left as it was, because %s would have lost code that it has",
                             input->name, name);
-        if (!has_code_for(input, gpu) && targets_of(&arena, input).count)
+        if (!has_any_code_for(selection, gpu) && targets_of(&arena, input).count)
             warn(diag, "%s: it has no code at all for %s; build it for that GPU", input->name,
                  name);
         warn_about_doubts(result, gpu, diag);

@@ -1,5 +1,7 @@
 // The way into packaging: checks a request, and hands it on as a file, a wheel or a folder.
+#include "base/cancel.h"
 #include "package/many.h"
+#include "tree/environment.h"
 #include "tree/named_gpus.h"
 #include "tree/wheel.h"
 
@@ -20,31 +22,47 @@ bool package_check_request(const PackageRequest *request, Diag *diag) {
 
 // A wheel's file name carries its tags, so it is kept: an output that does not end in .whl is taken
 // for a folder.
-static bool run_on_wheel(const PackageRequest *request, FileJob job, Report *report, Diag *diag) {
-    SCOPED_ARENA(arena);
+static bool place_wheel(Arena *arena, const PackageRequest *request, FileJob *job, Diag *diag) {
     const char *output = request->output;
-    if (output && (folder_exists(output) || !text_ends_with(output, ".whl"))) {
-        if (!request->is_dry_run && !folder_make(output))
-            return fail(diag, "%s: cannot make that folder: %m", output);
-        job.output = job.output_name =
-            arena_printf(&arena, "%s%s%s", output, text_ends_with(output, "/") ? "" : "/",
-                         path_base_name(job.input));
-    }
-    return package_wheel(request, &job, report, &(FileOutcome){0}, diag);
+    if (!output || (!folder_exists(output) && text_ends_with(output, ".whl")))
+        return true;
+    job->output = job->output_name =
+        arena_printf(arena, "%s%s%s", output, text_ends_with(output, "/") ? "" : "/",
+                     path_base_name(job->input));
+    return request->is_dry_run || folder_make(output) ||
+           fail(diag, "%s: cannot make that folder: %m", output);
+}
+
+static bool package_alone(const PackageRequest *request, Report *report, Diag *diag) {
+    SCOPED_ARENA(arena);
+    const char *input = request->input, *output = request->output ? request->output : input;
+    FileJob job = {input, output, input, .output_name = output};
+    bool is_wheel = wheel_has_magic(input);
+    if (is_wheel && !place_wheel(&arena, request, &job, diag))
+        return false;
+    Environment environment;
+    const char *installed = environment_locate(&arena, job.output, &environment, diag);
+    job.is_installed = installed != NULL;
+    job.output = installed ? installed : job.output;
+    if (!request->is_dry_run)
+        replacement_remove_leftovers(
+            path_folder(&arena, installed ? installed : path_resolved(&arena, job.output)), diag);
+    if (installed)
+        cancel_hold_signals(&arena); // until RECORD has followed
+    FileOutcome outcome;
+    if (!(is_wheel ? package_wheel : package_file)(request, &job, report, &outcome, diag))
+        return false;
+    PackagedFile file = {installed, outcome.is_changed || request->output};
+    return !installed || request->is_dry_run ||
+           environment_update(&environment, &(PackagedFiles){.items = &file, .count = 1},
+                              &(size_t){0}, diag);
 }
 
 bool package_run(Arena *arena, const PackageRequest *request, Report *report, Diag *diag) {
     *report = report_new(arena, "package");
     json_add_array(report->json, "files");
-    const char *input = request->input, *output = request->output ? request->output : input;
-    FileJob job = {input, output, input, .output_name = output};
-    bool is_done;
-    if (folder_exists(input))
-        is_done = package_folder(request, report, diag);
-    else if (wheel_has_magic(input))
-        is_done = run_on_wheel(request, job, report, diag);
-    else
-        is_done = package_file(request, &job, report, &(FileOutcome){0}, diag);
+    bool is_done = folder_exists(request->input) ? package_folder(request, report, diag)
+                                                 : package_alone(request, report, diag);
     if (request->is_dry_run)
         report_line(report, "nothing was written, as this is a dry run");
     return is_done;

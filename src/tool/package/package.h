@@ -15,7 +15,7 @@ typedef struct {
     CudaVersion driver; // 0: whichever the code needs anyway
     bool has_codec;
     Codec codec;
-    bool keeps_ptx, is_smallest, drops_relocatable;
+    bool keeps_ptx, is_smallest, drops_relocatable, strips;
     bool is_dry_run;
     DeviceOptions options;
     GpuList added_gpus; // these get cubins, but cause nothing to be dropped

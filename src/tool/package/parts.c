@@ -11,11 +11,11 @@
 #define LARGEST_GROUP ((uint64_t)256 << 20)
 
 // Whether the code must keep its stored bytes. The runtime writes into a patched code where it
-// lies, and fatweld recompresses only cubins and PTX.
+// lies, a stand-in is known by them, and fatweld recompresses only cubins and PTX.
 static bool is_fixed(const StoredTable *table, const Container *container, const Code *code) {
-    return !code->is_concatenated &&
-           (code->is_opaque || (code->kind != CODE_CUBIN && code->kind != CODE_PTX) ||
-            patches_find(table, container, code));
+    return !code->is_concatenated && (code->is_opaque || code->is_stand_in ||
+                                      (code->kind != CODE_CUBIN && code->kind != CODE_PTX) ||
+                                      patches_find(table, container, code));
 }
 
 // Relocatable code in an object has yet to be read by the user's nvlink, and --driver says nothing
@@ -110,6 +110,13 @@ void parts_plan(Arena *arena, const Selection *selection, const StoredTable *tab
     }
 }
 
+void parts_plan_stand_in(Arena *arena, const Container *container, const Code *cubin,
+                         PlannedParts *parts) {
+    PlannedPart part = {container, .becomes_stand_in = true};
+    vec_push(arena, &part.codes, cubin);
+    vec_push(arena, parts, part);
+}
+
 Records part_records(Arena *arena, const PlannedPart *part) {
     Records records = {0};
     vec_each (code, &part->codes) {
@@ -159,11 +166,13 @@ static bool must_change(const PlannedPart *part, const Packing *packing) {
 }
 
 static bool encode(Arena *arena, PlannedPart *part, Packing packing, Part *written, Diag *diag) {
+    const ContainerFormat *format = part->container->format;
+    if (part->becomes_stand_in)
+        return format->write_stand_in(arena, part->codes.items[0], written, diag);
     uint64_t old_size = 0;
     Records records = part_records(arena, part);
     vec_each (record, &records)
         old_size += record->size;
-    const ContainerFormat *format = part->container->format;
     if (!format->write_part(arena, &part->codes, &packing, written, diag))
         return false;
     // A concatenated entry that has lost members must not grow. It may have been compressed harder
@@ -194,6 +203,9 @@ static bool write_part(const void *context, size_t index, Diag *diag) {
         return fail_in(diag, code_place(&arena, catalog, part->container, first));
     vec_each (code, &part->codes)
         file_forget(&catalog->file, (*code)->stored);
+    CudaVersion driver = writing->selection->request->driver;
+    part->is_for_driver =
+        !part->is_copied && driver && oldest_driver_for(first, (Bytes){0}).for_codec > driver;
     part->code_offset = written.code_offset;
     return part->is_copied || spool_add(writing->spool, written.bytes, &part->written, diag);
 }

@@ -15,6 +15,14 @@ static void name_gpu(Arena *arena, NamedGpus *gpus, Arch arch, CudaVersion drive
     vec_push(arena, gpus, (NamedGpu){arch, loaders_from(arena, arch.sm, driver), is_added});
 }
 
+static NamedGpus every_gpu(Arena *arena, CudaVersion driver) {
+    NamedGpus all = {0};
+    vec_each (gpu, &known_gpus)
+        name_gpu(arena, &all, (Arch){.sm = gpu->sm}, driver, false);
+    name_gpu(arena, &all, (Arch){.sm = FUTURE_GPU}, driver, false);
+    return all;
+}
+
 // Outside a linked file, offload images are the inputs of clang's device link, which picks them by
 // a rule of its own.
 bool selection_covers(const Catalog *catalog, const Container *container) {
@@ -84,19 +92,24 @@ static void find_linking_gpus(Arena *arena, Selection *selection) {
         if (!(*container)->is_relocatable && fatbin_is_from_device_link(catalog, *container))
             vec_push(arena, &device_links, *container);
     selection->drops_relocatable = device_links.count != 0;
-    NamedGpus all = {0};
-    vec_each (gpu, &known_gpus)
-        name_gpu(arena, &all, (Arch){.sm = gpu->sm}, selection->request->driver, false);
-    name_gpu(arena, &all, (Arch){.sm = FUTURE_GPU}, selection->request->driver, false);
-    vec_each (gpu, selection->drops_unneeded ? &selection->gpus : &all)
+    NamedGpus all = every_gpu(arena, selection->request->driver);
+    vec_each (gpu,
+              selection->drops_unneeded && !selection->bystanders.count ? &selection->gpus : &all)
         add_linking_gpu(arena, selection, &device_links, gpu);
 }
 
-Selection selection_new(Arena *arena, const PackageRequest *request, const Catalog *catalog) {
-    GpuList named = gpu_list_for(arena, &request->gpus, &catalog->containers),
+// `all` asks for the GPUs that the file serves now, which is what no list at all does.
+Selection selection_new(Arena *arena, const PackageRequest *request, const Catalog *catalog,
+                        const Catalog *whole) {
+    GpuList listed = request->gpus;
+    listed.has_all_major &= !listed.has_all;
+    listed.has_all = false;
+    GpuList named = gpu_list_for(arena, &listed, &catalog->containers),
             added = gpu_list_for(arena, &request->added_gpus, &catalog->containers);
-    Selection selection = {request, catalog, .with_ptx = named.with_ptx,
-                           .drops_unneeded = named.nvidia.count != 0};
+    Selection selection = {request, catalog, whole, .with_ptx = named.with_ptx,
+                           .drops_unneeded = named.nvidia.count && !request->gpus.has_all};
+    if (listed.has_all_major)
+        selection.bystanders = every_gpu(arena, request->driver);
     vec_each (gpu, &added.with_ptx)
         archs_add(arena, &selection.with_ptx, *gpu);
     vec_each (gpu, &added.nvidia)

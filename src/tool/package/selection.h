@@ -15,9 +15,11 @@ typedef VEC(NamedGpu) NamedGpus;
 typedef struct {
     const PackageRequest *request;
     const Catalog *catalog;
+    const Catalog *whole; // the same, with the containers among its ordinary data
     NamedGpus gpus;
     Archs with_ptx;
-    bool drops_unneeded; // --gpu was given, and not only --add-gpu
+    bool drops_unneeded;  // --gpu was given, and is not `all`
+    NamedGpus bystanders; // with `all-major`, every GPU: each must be left some code, if it had any
     Codec codec;
 
     // With --drop-relocatable, in a file that has had its device link: the GPUs that have no linked
@@ -26,7 +28,8 @@ typedef struct {
     NamedGpus linking_gpus;
 } Selection;
 
-Selection selection_new(Arena *arena, const PackageRequest *request, const Catalog *catalog);
+Selection selection_new(Arena *arena, const PackageRequest *request, const Catalog *catalog,
+                        const Catalog *whole);
 
 // Whether packaging rewrites containers of this format, in this place.
 bool selection_covers(const Catalog *catalog, const Container *container);

@@ -11,6 +11,17 @@ static const char *number_of(Arena *arena, const Container *container) {
     return arena_printf(arena, "%zu", container->number);
 }
 
+// Relocatable code may yet be read by a linker, which takes what it finds.
+static bool gives_way_to_stand_in(const Selection *selection, const Container *container,
+                                  const Choice *choice) {
+    const uint64_t worth_replacing = 2048; // a stand-in is smaller
+    const Code *token = choice->token;
+    return selection->request->strips && selection->catalog->kind == CATALOG_LINKED &&
+           container->format->write_stand_in && !container->is_relocatable &&
+           choice->codes.count == 1 && token && token->kind == CODE_CUBIN && !token->is_opaque &&
+           !token->is_stand_in && token->stored_size > worth_replacing;
+}
+
 static bool plan(const Slimming *slimming, Compiler *compiler, Slimmed *slimmed,
                  PlannedParts *parts) {
     const Container *container = slimmed->packed->container, *added;
@@ -24,15 +35,23 @@ static bool plan(const Slimming *slimming, Compiler *compiler, Slimmed *slimmed,
     if (!native_compile(compiler, container, &added))
         return false;
     Choice choice = choice_make(slimming->arena, slimming->selection, container, added);
-    if (choice.is_uncovered)
+    bool is_uncovered =
+        choice.is_uncovered && !container_is_blank(slimming->selection->catalog, container);
+    if (is_uncovered)
         vec_push(slimming->arena, &tally->uncovered, number_of(slimming->arena, container));
     size_t compiled = added ? added->codes.count : 0,
            dropped = container->codes.count + compiled - choice.codes.count;
     tally->compiled += compiled;
     tally->dropped += dropped;
     slimmed->is_changed = compiled || dropped;
-    parts_plan(slimming->arena, slimming->selection, compiler->table, container, &choice.codes,
-               parts);
+    tally->serves_driver |= compiled && slimming->selection->request->driver;
+    if (is_uncovered && gives_way_to_stand_in(slimming->selection, container, &choice)) {
+        parts_plan_stand_in(slimming->arena, container, choice.token, parts);
+        tally->stand_ins++;
+    } else {
+        parts_plan(slimming->arena, slimming->selection, compiler->table, container, &choice.codes,
+                   parts);
+    }
     file_forget(&slimming->selection->catalog->file, container->bytes);
     return scratch_may_go_on(slimming->diag);
 }
@@ -78,6 +97,7 @@ static void assemble(const Slimming *slimming, Slimmed *slimmed, const PlannedPa
         const PlannedPart *part = &parts->items[*next];
         add_part(slimming, part, &body, &packed->codes);
         slimmed->is_changed |= !part->is_copied && format->can_compress;
+        tally->serves_driver |= part->is_for_driver;
         if (part->zstd_left_for > tally->zstd_left_for)
             tally->zstd_left_for = part->zstd_left_for;
     }

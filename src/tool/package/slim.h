@@ -10,9 +10,11 @@
 // What was done to a file. Starts as {0}.
 typedef struct {
     size_t kept, dropped, compiled; // entries
-    Strings uncovered, anchored;    // numbers of containers; see Choice and Packed
-    uint64_t stranded_size;         // zeros between anchored containers
-    CudaVersion zstd_left_for;      // the latest driver that an entry left in zstd needs anyway
+    size_t stand_ins;
+    Strings uncovered, anchored; // numbers of containers; see Choice and Packed
+    uint64_t stranded_size;      // zeros between anchored containers
+    bool serves_driver;          // the named driver can load code that it could not
+    CudaVersion zstd_left_for;   // the latest driver that an entry left in zstd needs anyway
 } Tally;
 
 typedef struct {

@@ -1,5 +1,5 @@
 // Writes the report on one file. Everything that packaging left alone is counted by kind and noted,
-// so that a user can see why a file is no smaller.
+// so that a user can see why a file is no smaller. In an environment, by_package.c sums those up.
 #include "package/summary.h"
 
 // Containers of one kind that packaging does not rewrite.
@@ -40,21 +40,27 @@ static LeftList list_left(Arena *arena, const Catalog *catalog) {
     return list;
 }
 
-static void note_what_stays(Arena *arena, const Catalog *catalog, const Tally *tally, Diag *diag) {
+static json_t *json_of_left(const LeftList *list) {
+    json_t *array = json_array();
+    vec_each (left, list)
+        json_array_append_new(
+            array, json_pack("{s:s, s:I, s:I}", "what",
+                             left->title ? left->title : "fatbins among ordinary data", "count",
+                             (json_int_t)left->count, "size", (json_int_t)left->size));
+    return array;
+}
+
+static void note_what_stays(Arena *arena, const Catalog *catalog, const Tally *tally,
+                            const LeftList *list, Diag *diag) {
     if (tally->uncovered.count)
-        note(diag, "%s: %s never had code for those GPUs; each keeps its smallest entry: %s",
-             catalog->name, count_text(arena, tally->uncovered.count, "container"),
+        note(diag, "%s: %s never had code for those GPUs; each keeps %s: %s", catalog->name,
+             count_text(arena, tally->uncovered.count, "container"),
+             tally->stand_ins ? "a stand-in or its smallest entry" : "its smallest entry",
              strings_abridge(arena, &tally->uncovered));
-    if (tally->anchored.count)
-        warn(diag,
-             "%s: %s left alone, being referred to in a way that fatweld does not understand: %s",
-             catalog->name, count_text(arena, tally->anchored.count, "container"),
-             strings_abridge(arena, &tally->anchored));
     if (tally->stranded_size)
         note(diag, "%s: %s between those containers stay in the file, as zeros", catalog->name,
              size_text(arena, tally->stranded_size));
-    LeftList list = list_left(arena, catalog);
-    vec_each (left, &list)
+    vec_each (left, list)
         if (left->title)
             note(diag, "%s: %s are left as they are: %zu %s, %s", catalog->name, left->title,
                  left->count, left->count == 1 ? "entry" : "entries", size_text(arena, left->size));
@@ -68,7 +74,7 @@ static void note_what_stays(Arena *arena, const Catalog *catalog, const Tally *t
 
 static const char *describe_work(Arena *arena, const Catalog *input, const Summary *summary) {
     if (summary->declined)
-        return "left as it is";
+        return summary->stripped_size ? "its device code is left as it is" : "left as it is";
     if (catalog_is_debug_only(input))
         return "only debug information";
     if (!input->containers.count)
@@ -77,27 +83,34 @@ static const char *describe_work(Arena *arena, const Catalog *input, const Summa
                         summary->tally.dropped, summary->tally.compiled);
 }
 
-void summary_write(Arena *arena, Catalog *input, const FileJob *job, const FileOutcome *outcome,
-                   const Summary *summary, Report *report, Diag *diag) {
+void summary_write(Arena *arena, const Catalog *input, const FileJob *job,
+                   const FileOutcome *outcome, const Summary *summary, Report *report, Diag *diag) {
     const Tally *tally = &summary->tally;
     const char *sharing = summary->sharing;
-    catalog_add_loose(arena, input);
-    report_line(report, "%s: %s -> %s; %s%s%s", job->output_name,
+    LeftList left = list_left(arena, input);
+    report_line(report, "%s: %s -> %s; %s%s%s%s", job->output_name,
                 size_text(arena, outcome->size_before), size_text(arena, outcome->size_after),
                 describe_work(arena, input, summary), sharing ? "; now " : "",
-                sharing ? sharing : "");
+                sharing ? sharing : "", summary->stripped_size ? "; stripped" : "");
     const char *driver =
         summary->raised_driver ? cuda_version_name(arena, summary->raised_driver) : NULL;
     json_array_append_new(
         json_object_get(report->json, "files"),
-        json_pack("{s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:o, s:o}", "path",
-                  json_of_text(job->input_name), "output", json_of_text(job->output_name),
-                  "size_before", (json_int_t)outcome->size_before, "size_after",
-                  (json_int_t)outcome->size_after, "kept", (json_int_t)tally->kept, "dropped",
-                  (json_int_t)tally->dropped, "compiled", (json_int_t)tally->compiled,
-                  "uncovered_containers", (json_int_t)tally->uncovered.count,
-                  "untouched_containers", (json_int_t)tally->anchored.count, "retrofitted",
-                  sharing != NULL, "left_because", json_of_text(summary->declined),
-                  "driver_raised_to", json_of_text(driver)));
-    note_what_stays(arena, input, tally, diag);
+        json_pack(
+            "{s:o, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:b, s:o, s:o, s:I, s:I, s:o}", "path",
+            json_of_text(job->input_name), "output", json_of_text(job->output_name), "size_before",
+            (json_int_t)outcome->size_before, "size_after", (json_int_t)outcome->size_after, "kept",
+            (json_int_t)tally->kept, "dropped", (json_int_t)tally->dropped, "compiled",
+            (json_int_t)tally->compiled, "uncovered_containers", (json_int_t)tally->uncovered.count,
+            "untouched_containers", (json_int_t)tally->anchored.count, "retrofitted",
+            sharing != NULL, "left_because", json_of_text(summary->declined), "driver_raised_to",
+            json_of_text(driver), "stripped_size", (json_int_t)summary->stripped_size, "stand_ins",
+            (json_int_t)tally->stand_ins, "left_alone", json_of_left(&left)));
+    if (tally->anchored.count)
+        warn(diag,
+             "%s: %s left alone, being referred to in a way that fatweld does not understand: %s",
+             input->name, count_text(arena, tally->anchored.count, "container"),
+             strings_abridge(arena, &tally->anchored));
+    if (!job->is_installed || !job->is_in_tree)
+        note_what_stays(arena, input, tally, &left, diag);
 }

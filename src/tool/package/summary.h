@@ -9,8 +9,9 @@ typedef struct {
     const char *declined; // why it is left as it is, or null
     const char *sharing;  // what a retrofit has made it do, or null
     CudaVersion raised_driver;
+    uint64_t stripped_size;
 } Summary;
 
-// This also searches the input's ordinary data, to say which containers were left there.
-void summary_write(Arena *arena, Catalog *input, const FileJob *job, const FileOutcome *outcome,
-                   const Summary *summary, Report *report, Diag *diag);
+// The input must have its loose containers.
+void summary_write(Arena *arena, const Catalog *input, const FileJob *job,
+                   const FileOutcome *outcome, const Summary *summary, Report *report, Diag *diag);

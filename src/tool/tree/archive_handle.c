@@ -3,6 +3,7 @@
 #include "tree/archive_handle.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
 enum {
     PIECE_SIZE = 1 << 18,
@@ -32,6 +33,47 @@ bool archive_handle_close(zip_t **archive, Diag *diag) {
         return fail(diag, "cannot write: %s", zip_strerror(*archive));
     *archive = NULL;
     return true;
+}
+
+struct ArchivePool {
+    const char *path;
+    pthread_mutex_t lock;
+    Arena arena; // owns the handles
+    VEC(zip_t *) idle;
+};
+
+static void free_pool(void *pool) {
+    arena_free(&((ArchivePool *)pool)->arena);
+}
+
+ArchivePool *archive_pool_new(Arena *arena, const char *path) {
+    ArchivePool *pool = arena_own(arena, sizeof *pool, free_pool);
+    *pool = (ArchivePool){path, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return pool;
+}
+
+typedef struct {
+    ArchivePool *pool;
+    zip_t *archive;
+} Loan;
+
+static void give_back(void *memory) {
+    const Loan *loan = memory;
+    pthread_mutex_lock(&loan->pool->lock);
+    vec_push(&loan->pool->arena, &loan->pool->idle, loan->archive);
+    pthread_mutex_unlock(&loan->pool->lock);
+}
+
+zip_t *archive_pool_borrow(Arena *arena, ArchivePool *pool, Diag *diag) {
+    pthread_mutex_lock(&pool->lock);
+    zip_t **handle = pool->idle.count
+                         ? &pool->idle.items[--pool->idle.count]
+                         : archive_handle_open(&pool->arena, pool->path, ZIP_RDONLY, diag);
+    zip_t *archive = handle ? *handle : NULL;
+    pthread_mutex_unlock(&pool->lock);
+    if (archive)
+        *(Loan *)arena_own(arena, sizeof(Loan), give_back) = (Loan){pool, archive};
+    return archive;
 }
 
 static bool damaged(const WheelMember *member, const char *problem, Diag *diag) {

@@ -4,7 +4,6 @@
 
 #include "base/scratch.h"
 #include "base/threads.h"
-#include "tree/folder.h"
 #include "tree/wheel.h"
 
 #include <fts.h>
@@ -21,6 +20,13 @@ static bool unpack(const void *context, size_t index, Diag *diag) {
                         unpacking->files[index].path, diag);
 }
 
+static bool may_hold_device_code(const char *path) {
+    SCOPED_ARENA(arena);
+    MappedFile file;
+    return !file_map(&arena, path, &file, &(Diag){.arena = &arena}) ||
+           catalog_knows_kind(file.bytes);
+}
+
 static bool add_wheel(Arena *arena, const char *path, Operand *operand, Diag *diag) {
     Unpacking unpacking;
     const Wheel *wheel = &unpacking.wheel;
@@ -35,8 +41,15 @@ static bool add_wheel(Arena *arena, const char *path, Operand *operand, Diag *di
                      arena_printf(arena, "%s/%zu", scratch_folder(scratch), (size_t)member->index),
                      member->title, member->size});
     unpacking.files = wheel->candidates.count ? &operand->files.items[first] : NULL;
-    return threads_run_all(&(Tasks){unpack, &unpacking, wheel->candidates.count, THREADS_FEW, path},
-                           diag);
+    if (!threads_run_all(&(Tasks){unpack, &unpacking, wheel->candidates.count, THREADS_FEW, path},
+                         diag))
+        return false;
+    size_t kept = first;
+    for (size_t i = first; i < operand->files.count; i++)
+        if (may_hold_device_code(operand->files.items[i].path))
+            operand->files.items[kept++] = operand->files.items[i];
+    operand->files.count = kept;
+    return true;
 }
 
 bool operand_is_wheel_in_folder(const char *path) {
@@ -54,14 +67,32 @@ static bool add_folder_file(Arena *arena, const char *path, Operand *operand, Di
     return !operand_is_wheel_in_folder(path) || add_wheel(arena, path, operand, diag);
 }
 
+// Several links may lead to one file.
+static bool add_link(Arena *arena, const char *path, Operand *operand, Map *seen, Diag *diag) {
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        warn(diag, "%s: not read, as the link leads nowhere (%m)", path);
+        return true;
+    }
+    if (S_ISDIR(status.st_mode))
+        warn(diag, "%s: not read, as the link leads to another folder; name that one too", path);
+    const char *identity = file_identity(arena, &status);
+    if (!S_ISREG(status.st_mode) || map_get(seen, identity))
+        return true;
+    map_put(arena, seen, identity, path);
+    return add_folder_file(arena, path, operand, diag);
+}
+
 static bool add_folder(Arena *arena, Operand *operand, Diag *diag) {
-    Folder folder;
-    if (!folder_read(arena, operand->name, &folder))
+    if (!folder_read(arena, operand->name, &operand->folder))
         return fail(diag, "%s: cannot read: %m", operand->name);
-    vec_each (entry, &folder) {
+    Map seen = {0};
+    vec_each (entry, &operand->folder) {
         if (entry->error && entry->kind != FTS_SLNONE)
             return fail(diag, "%s: cannot read: %s", entry->path, strerror(entry->error));
         if (entry->name_count && !add_folder_file(arena, entry->path, operand, diag))
+            return false;
+        if (entry->leads_outside && !add_link(arena, entry->path, operand, &seen, diag))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "container/catalog.h"
+#include "tree/folder.h"
 
 typedef enum {
     OPERAND_FILE,
@@ -23,9 +24,11 @@ typedef struct {
     uint64_t size;     // a folder's is that of all its files
     InnerFiles files;  // the file itself, or those that may hold device code
     InnerFiles wheels; // the wheel itself, or those in the folder
+    Folder folder;     // all that it holds, if it is one
 } Operand;
 
-// Unpacks what it needs to, for as long as the arena lasts.
+// Unpacks what it needs to, for as long as the arena lasts. In a folder, a link to a file outside
+// counts as that file.
 bool operand_open(Arena *arena, const char *path, Operand *operand, Diag *diag);
 const char *operand_kind_name(OperandKind kind);
 

@@ -1,5 +1,5 @@
-// Hashes members with libcrypto, and edits RECORD a row at a time. Only a row's name is parsed, so
-// that untouched rows keep their quoting and their line ends.
+// Hashes files with libcrypto, and edits RECORD a row at a time. Untouched rows keep their quoting
+// and their line ends.
 #include "tree/record.h"
 
 #include "base/map.h"
@@ -13,7 +13,8 @@ enum {
     HASH_STEP = 4 << 20,
 };
 
-void record_hash(const MappedFile *file, char hash[static 48]) {
+// The hash is SHA-256, in URL-safe base64 with no padding.
+RecordRow record_row_of(Arena *arena, const char *name, const MappedFile *file) {
     EVP_MD_CTX *context = EVP_MD_CTX_new();
     if (!context || !EVP_DigestInit(context, EVP_sha256()))
         abort(); // it is out of memory
@@ -27,6 +28,7 @@ void record_hash(const MappedFile *file, char hash[static 48]) {
     unsigned size;
     EVP_DigestFinal(context, digest, &size);
     EVP_MD_CTX_free(context);
+    char hash[2 * EVP_MAX_MD_SIZE];
     EVP_EncodeBlock((unsigned char *)hash, digest, (int)size);
     for (char *letter = hash; *letter; letter++) {
         if (*letter == '+')
@@ -34,7 +36,8 @@ void record_hash(const MappedFile *file, char hash[static 48]) {
         else if (*letter == '/')
             *letter = '_';
     }
-    hash[strcspn(hash, "=")] = 0;
+    return (RecordRow){name, arena_printf(arena, "sha256=%.*s", (int)strcspn(hash, "="), hash),
+                       file->bytes.size};
 }
 
 typedef struct {
@@ -66,22 +69,43 @@ static Row read_row(Arena *arena, Reader *record, size_t start) {
     return row;
 }
 
-static void add_figures(Buffer *out, const WheelChange *change) {
-    buffer_printf(out, ",sha256=%s,%" PRIu64, change->hash, change->size);
+RecordRows record_read(Arena *arena, Bytes record) {
+    RecordRows rows = {0};
+    Reader reader = {.bytes = record};
+    for (size_t at = 0; at < record.size;) {
+        SCOPED_ARENA(of_row);
+        Row row = read_row(&of_row, &reader, at);
+        Strings figures = strings_split(
+            &of_row,
+            bytes_to_string(&of_row, read_slice(&reader, row.name_end, row.end - row.name_end)),
+            ",\"");
+        if (row.name.size)
+            vec_push(
+                arena, &rows,
+                (RecordRow){arena_printf(arena, "%s", buffer_text(&row.name)),
+                            figures.count == 2 ? arena_printf(arena, "%s", figures.items[0]) : "",
+                            figures.count == 2 ? strtoull(figures.items[1], NULL, 10) : 0});
+        at = row.end + 1;
+    }
+    return rows;
 }
 
-Bytes record_update(Arena *arena, Bytes record, const WheelChanges *changes) {
+static void add_figures(Buffer *out, const RecordRow *change) {
+    buffer_printf(out, ",%s,%" PRIu64, change->hash, change->size);
+}
+
+Bytes record_update(Arena *arena, Bytes record, const RecordRows *changes) {
     SCOPED_ARENA(temporary);
     Map by_name = {0};
     bool *has_row = arena_array(&temporary, bool, changes->count);
     vec_each (change, changes)
-        map_put(&temporary, &by_name, change->member->name, change);
+        map_put(&temporary, &by_name, change->name, change);
     Buffer out = {.arena = arena};
     Reader reader = {.bytes = record};
     for (size_t at = 0; at < record.size;) {
         SCOPED_ARENA(of_row);
         Row row = read_row(&of_row, &reader, at);
-        const WheelChange *change = map_get(&by_name, buffer_text(&row.name));
+        const RecordRow *change = map_get(&by_name, buffer_text(&row.name));
         buffer_add_bytes(&out, read_slice(&reader, at, (change ? row.name_end : row.end) - at));
         if (change) {
             add_figures(&out, change);
@@ -94,7 +118,7 @@ Bytes record_update(Arena *arena, Bytes record, const WheelChanges *changes) {
     vec_each (change, changes) {
         if (has_row[change - changes->items])
             continue;
-        buffer_printf(&out, "\"%s\"", text_replace(&temporary, change->member->name, "\"", "\"\""));
+        buffer_printf(&out, "\"%s\"", text_replace(&temporary, change->name, "\"", "\"\""));
         add_figures(&out, change);
         buffer_printf(&out, "\n");
     }

@@ -1,10 +1,19 @@
-// A wheel's RECORD: CSV, with a row for each member of its name, its hash and its size.
+// The RECORD of a wheel or an installed package: CSV, with a row for each file of its name, its
+// hash and its size.
 #pragma once
 
-#include "tree/wheel.h"
+#include "base/file.h"
 
-// SHA-256, in URL-safe base64 with no padding.
-void record_hash(const MappedFile *file, char hash[static 48]);
+typedef struct {
+    const char *name;
+    const char *hash; // such as sha256=..., or empty where the row vouches for nothing
+    uint64_t size;
+} RecordRow;
 
-// Rewrites the rows of the changed members, and adds any that is missing. All else stays as it is.
-Bytes record_update(Arena *arena, Bytes record, const WheelChanges *changes);
+typedef VEC(RecordRow) RecordRows;
+
+RecordRow record_row_of(Arena *arena, const char *name, const MappedFile *file);
+RecordRows record_read(Arena *arena, Bytes record);
+
+// Rewrites the rows of the changed files, and adds any that is missing. All else stays as it is.
+Bytes record_update(Arena *arena, Bytes record, const RecordRows *changes);

@@ -31,7 +31,11 @@ static bool list_members(Arena *arena, zip_t *archive, const char *path, WheelMe
             return fail(diag, "%s: damaged wheel: %s; build or download it again", path,
                         zip_strerror(archive));
         members[i] = (WheelMember){arena_printf(arena, "%s", status.name),
-                                   arena_printf(arena, "%s/%s", path, status.name), i, status.size};
+                                   arena_printf(arena, "%s/%s", path, status.name),
+                                   i,
+                                   status.size,
+                                   status.comp_size,
+                                   status.comp_method != ZIP_CM_STORE};
         total += status.size;
         if (status.size > LIMIT_WHEEL_MEMBER_SIZE || total > LIMIT_WHEEL_SIZE)
             return fail(diag,
@@ -54,7 +58,7 @@ static bool may_hold_device_code(zip_t *archive, const WheelMember *member) {
     zip_int64_t size = file ? zip_fread(file, start, sizeof start) : -1;
     if (file)
         zip_fclose(file);
-    return size < 0 || catalog_knows_kind((Bytes){start, (size_t)size});
+    return size < 0 || catalog_may_know_kind((Bytes){start, (size_t)size});
 }
 
 bool wheel_open(Arena *arena, const char *path, Wheel *wheel, Diag *diag) {
@@ -63,7 +67,7 @@ bool wheel_open(Arena *arena, const char *path, Wheel *wheel, Diag *diag) {
     zip_t **archive = archive_handle_open(&temporary, path, ZIP_RDONLY, diag);
     if (!archive || !file_map(&temporary, path, &file, diag))
         return false;
-    *wheel = (Wheel){path, .size = file.bytes.size};
+    *wheel = (Wheel){path, file.bytes.size, .archives = archive_pool_new(arena, path)};
     uint64_t count = (uint64_t)zip_get_num_entries(*archive, 0);
     WheelMember *members = arena_array(&temporary, WheelMember, count);
     if (!list_members(arena, *archive, path, members, count, diag))
@@ -105,7 +109,7 @@ bool wheel_unpack(const Wheel *wheel, const WheelMember *member, const char *pat
     Unpacked file = {.fd = file_open(&arena, path, O_WRONLY | O_CREAT)};
     if (file.fd < 0)
         return cannot_write(diag);
-    zip_t **archive = archive_handle_open(&arena, wheel->path, ZIP_RDONLY, diag);
-    return archive && archive_handle_read(*archive, member, append, &file, diag) &&
+    zip_t *archive = archive_pool_borrow(&arena, wheel->archives, diag);
+    return archive && archive_handle_read(archive, member, append, &file, diag) &&
            (file_finish_writing(file.fd) || cannot_write(diag));
 }

@@ -1,17 +1,20 @@
 // Writing a wheel with some members changed.
 //
-// libzip compresses only as it closes an archive, on one thread. So each changed member is first
-// compressed into an archive of its own, from which the wheel then takes it as it is stored.
+// libzip compresses only as it closes an archive, on one thread. So each changed member is deflated
+// beforehand, into one spool, and libzip is given a source that says it is compressed already.
 #include "base/input_limits.h"
 #include "tree/archive_handle.h"
-#include "tree/record.h"
 
+#define ZLIB_CONST
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum {
     USUAL_LEVEL = 6, // as zip and Python have it
     SMALLEST_LEVEL = 9,
+    STEP = 1 << 20,
 };
 
 // What a member keeps when its contents change.
@@ -27,8 +30,9 @@ static bool read_traits(zip_t *archive, uint64_t index, Traits *traits) {
                                             &traits->attributes) == 0;
 }
 
-static bool set_traits(zip_t *archive, uint64_t index, const Traits *traits, uint32_t level) {
-    return zip_set_file_compression(archive, index, traits->status.comp_method, level) == 0 &&
+static bool set_traits(zip_t *archive, uint64_t index, const Traits *traits) {
+    int method = traits->status.comp_method == ZIP_CM_STORE ? ZIP_CM_STORE : ZIP_CM_DEFLATE;
+    return zip_set_file_compression(archive, index, method, 0) == 0 &&
            zip_file_set_mtime(archive, index, traits->status.mtime, 0) == 0 &&
            zip_file_set_external_attributes(archive, index, 0, traits->system,
                                             traits->attributes) == 0;
@@ -38,36 +42,121 @@ static bool cannot_write(zip_t *archive, Diag *diag) {
     return fail(diag, "cannot write: %s", zip_strerror(archive));
 }
 
-static bool compress_alone(const char *contents, const char *path, const Traits *traits,
-                           uint32_t level, Diag *diag) {
-    SCOPED_ARENA(arena);
-    zip_t **archive = archive_handle_open(&arena, path, ZIP_CREATE | ZIP_EXCL, diag);
-    if (!archive)
+typedef struct {
+    Arena *arena;
+    Spool *spool;
+    WheelChange *change;
+    z_stream stream;
+    uint8_t *room; // for what deflate gives
+} Packer;
+
+static bool keep(Packer *packer, Bytes packed, Diag *diag) {
+    Piece piece;
+    if (!spool_add(packer->spool, packed, &piece, diag))
         return false;
-    zip_source_t *source = zip_source_file(*archive, contents, 0, 0);
-    if (!source || zip_file_add(*archive, "member", source, 0) != 0) {
-        zip_source_free(source);
-        return cannot_write(*archive, diag);
-    }
-    return set_traits(*archive, 0, traits, level) ? archive_handle_close(archive, diag)
-                                                  : cannot_write(*archive, diag);
+    if (piece.size)
+        pieces_add(packer->arena, &packer->change->packed, piece);
+    return true;
 }
 
-bool wheel_prepare_change(const Wheel *wheel, const char *contents, bool is_smallest,
-                          WheelChange *change, Diag *diag) {
-    SCOPED_ARENA(arena);
+static bool pack(Packer *packer, Bytes plain, bool is_last, Diag *diag) {
+    WheelChange *change = packer->change;
+    change->checksum = (uint32_t)crc32(change->checksum, plain.data, (uInt)plain.size);
+    if (!change->member->is_compressed)
+        return keep(packer, plain, diag);
+    z_stream *stream = &packer->stream;
+    stream->next_in = plain.data, stream->avail_in = (uInt)plain.size;
+    do {
+        stream->next_out = packer->room, stream->avail_out = STEP;
+        deflate(stream, is_last ? Z_FINISH : Z_NO_FLUSH);
+        if (!keep(packer, (Bytes){packer->room, STEP - stream->avail_out}, diag))
+            return false;
+    } while (!stream->avail_out);
+    return true;
+}
+
+static void end_packer(void *memory) {
+    Packer *packer = memory;
+    deflateEnd(&packer->stream);
+    free(packer->room);
+}
+
+bool wheel_prepare_change(Arena *arena, const WheelMember *member, const char *contents,
+                          bool is_smallest, Spool *spool, WheelChange *change, Diag *diag) {
+    SCOPED_ARENA(temporary);
     MappedFile file;
-    zip_t **original = archive_handle_open(&arena, wheel->path, ZIP_RDONLY, diag);
-    if (!original || !file_map(&arena, contents, &file, diag))
+    if (!file_map(&temporary, contents, &file, diag))
         return false;
-    change->size = file.bytes.size;
-    record_hash(&file, change->hash);
-    Traits traits;
-    uint32_t level = is_smallest ? SMALLEST_LEVEL : USUAL_LEVEL;
-    bool is_prepared = read_traits(*original, change->member->index, &traits)
-                           ? compress_alone(contents, change->archive, &traits, level, diag)
-                           : cannot_write(*original, diag);
-    return is_prepared || fail_in(diag, change->member->title);
+    *change = (WheelChange){member, .row = record_row_of(arena, member->name, &file)};
+    Packer *packer = arena_own(&temporary, sizeof *packer, end_packer);
+    *packer = (Packer){arena, spool, change, .room = malloc(STEP)};
+    if (!packer->room ||
+        deflateInit2(&packer->stream, is_smallest ? SMALLEST_LEVEL : USUAL_LEVEL, Z_DEFLATED,
+                     -MAX_WBITS, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        abort(); // it is out of memory
+    for (size_t at = 0; at < file.bytes.size; at += STEP) {
+        size_t rest = file.bytes.size - at;
+        Bytes plain = {file.bytes.data + at, rest < STEP ? rest : STEP};
+        if (!scratch_may_go_on(diag) || !pack(packer, plain, rest <= STEP, diag))
+            return false;
+        file_forget(&file, plain);
+    }
+    return true;
+}
+
+typedef struct {
+    const WheelChange *change;
+    size_t piece;  // that is being read
+    uint64_t done; // of that piece
+    zip_error_t error;
+} PackedSource;
+
+static zip_int64_t read_packed(PackedSource *source, void *out, uint64_t room) {
+    const Pieces *packed = &source->change->packed;
+    if (source->piece == packed->list.count)
+        return 0;
+    Piece piece = packed->list.items[source->piece];
+    uint64_t rest = piece.size - source->done;
+    ssize_t count =
+        pread(piece.fd, out, rest < room ? rest : room, (off_t)(piece.offset + source->done));
+    if (count <= 0) {
+        zip_error_set(&source->error, ZIP_ER_READ, errno);
+        return -1;
+    }
+    source->done += (uint64_t)count;
+    if (source->done == piece.size)
+        source->piece++, source->done = 0;
+    return count;
+}
+
+static zip_int64_t describe_packed(const WheelChange *change, zip_stat_t *status) {
+    zip_stat_init(status);
+    status->valid = ZIP_STAT_SIZE | ZIP_STAT_COMP_SIZE | ZIP_STAT_COMP_METHOD | ZIP_STAT_CRC;
+    status->size = change->row.size;
+    status->comp_size = change->packed.size;
+    status->comp_method = change->member->is_compressed ? ZIP_CM_DEFLATE : ZIP_CM_STORE;
+    status->crc = change->checksum;
+    return sizeof *status;
+}
+
+static zip_int64_t serve_packed(void *state, void *data, zip_uint64_t size,
+                                zip_source_cmd_t command) {
+    PackedSource *source = state;
+    switch (command) {
+    case ZIP_SOURCE_OPEN:
+        source->piece = source->done = 0;
+        return 0;
+    case ZIP_SOURCE_READ:
+        return read_packed(source, data, size);
+    case ZIP_SOURCE_STAT:
+        return describe_packed(source->change, data);
+    case ZIP_SOURCE_ERROR:
+        return zip_error_to_data(&source->error, data, size);
+    case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_READABLE;
+    default: // closing and freeing, which the arena does
+        return 0;
+    }
 }
 
 // Gives a member new contents. The source is the archive's to free from here on, even on failure.
@@ -78,7 +167,7 @@ static bool replace(zip_t *archive, uint64_t index, zip_source_t *source, Diag *
         zip_source_free(source);
         return cannot_write(archive, diag);
     }
-    return set_traits(archive, index, &traits, 0) || cannot_write(archive, diag);
+    return set_traits(archive, index, &traits) || cannot_write(archive, diag);
 }
 
 static bool append(void *buffer, Bytes piece, Diag *diag) {
@@ -95,13 +184,16 @@ static bool write_changes(const Wheel *wheel, const WheelChanges *changes, const
     zip_t **archive = archive_handle_open(&arena, path, 0, diag);
     if (!archive || !archive_handle_read(*archive, &wheel->record, append, &old_record, diag))
         return false;
+    RecordRows rows = {0};
     vec_each (change, changes) {
-        zip_t **holder = archive_handle_open(&sources, change->archive, ZIP_RDONLY, diag);
-        if (!holder || !replace(*archive, change->member->index,
-                                zip_source_zip(*archive, *holder, 0, 0, 0, -1), diag))
+        PackedSource *source = arena_new(&sources, PackedSource);
+        source->change = change;
+        if (!replace(*archive, change->member->index,
+                     zip_source_function(*archive, serve_packed, source), diag))
             return false;
+        vec_push(&arena, &rows, change->row);
     }
-    Bytes record = record_update(&sources, buffer_bytes(&old_record), changes);
+    Bytes record = record_update(&sources, buffer_bytes(&old_record), &rows);
     return replace(*archive, wheel->record.index,
                    zip_source_buffer(*archive, record.data, record.size, 0), diag) &&
            archive_handle_close(archive, diag);

@@ -1,6 +1,7 @@
 // NVIDIA's fatbins as containers. Each member of a concatenated entry is a code of its own.
 #include "container/editable.h"
 #include "container/fatbin_wrappers.h"
+#include "format/cubin_stand_in.h"
 #include "format/fatbin_concat.h"
 
 static CodeKind kind_of(const FatbinEntry *entry) {
@@ -36,6 +37,10 @@ static void add_entry(Arena *arena, Container *container, const FatbinEntry *ent
                  .parsed = entry};
     if (code.kind == CODE_PTX)
         code.ptxas_options = fatbin_entry_options(arena, entry);
+    code.is_stand_in =
+        code.kind == CODE_CUBIN && code.codec == CODEC_NONE && cubin_is_stand_in(code.stored);
+    if (code.is_stand_in)
+        code.noun = "cubin that fatweld has removed";
     code.is_unknown = code.kind == CODE_OTHER;
     if (code.is_unknown)
         code.noun = arena_printf(arena, "entry of kind %#x", header->kind);
@@ -73,6 +78,13 @@ static bool decode(Arena *arena, const Code *code, Bytes *bytes, Diag *diag) {
     return fatbin_entry_decode(arena, code->parsed, bytes, diag);
 }
 
+static Part part_of(Arena *arena, const FatbinEntry *entry) {
+    Buffer out = {.arena = arena};
+    buffer_add_bytes(&out, fatbin_entry_head(arena, entry));
+    uint64_t code_offset = buffer_add_bytes(&out, entry->payload);
+    return (Part){buffer_bytes(&out), code_offset};
+}
+
 static bool write_part(Arena *arena, const Codes *codes, const Packing *packing, Part *part,
                        Diag *diag) {
     FatbinEntry written = *(const FatbinEntry *)codes->items[0]->parsed;
@@ -84,12 +96,21 @@ static bool write_part(Arena *arena, const Codes *codes, const Packing *packing,
                          ? fatbin_concatenate(arena, &entries, packing, &written, diag)
                          : fatbin_entry_decode(arena, &written, &plain, diag) &&
                                fatbin_entry_pack(arena, &written, plain, packing, diag);
-    if (!is_packed)
+    if (is_packed)
+        *part = part_of(arena, &written);
+    return is_packed;
+}
+
+// The driver chooses by the entry's header, which stays as it is.
+static bool write_stand_in(Arena *arena, const Code *cubin, Part *part, Diag *diag) {
+    FatbinEntry written = *(const FatbinEntry *)cubin->parsed;
+    Bytes plain;
+    ElfFile elf;
+    if (!fatbin_entry_decode(arena, &written, &plain, diag) ||
+        !elf_read(arena, plain, &elf, diag) ||
+        !fatbin_entry_set_code(arena, &written, cubin_stand_in(arena, &elf), CODEC_NONE, diag))
         return false;
-    Buffer out = {.arena = arena};
-    buffer_add_bytes(&out, fatbin_entry_head(arena, &written));
-    part->code_offset = buffer_add_bytes(&out, written.payload);
-    part->bytes = buffer_bytes(&out);
+    *part = part_of(arena, &written);
     return true;
 }
 
@@ -112,6 +133,7 @@ const ContainerFormat fatbin_format = {
     .chosen_by = CHOSEN_BY_NEAREST_TARGET,
     .write_head = fatbin_head,
     .write_part = write_part,
+    .write_stand_in = write_stand_in,
     .group_number = group_number,
     .can_compress = true,
     .survey = fatbin_wrappers_survey,
