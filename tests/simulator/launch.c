@@ -167,13 +167,15 @@ static Lanes company_of(const Warp *warp, Lanes waiting, unsigned member) {
     return company;
 }
 
-// Lets each company go that is whole, or that waits for a thread that has yielded.
+// Lets each company go that is whole. Threads that have yielded may be spinning on a lock, so a
+// company also goes if it waits for them, or for none that can move: it may hold that lock.
 static void release_companies(Warp *warp, Lanes waiting, Lanes yielded) {
     while (waiting) {
         const Thread *first = &warp->threads[__builtin_ctz(waiting)];
         Lanes company = company_of(warp, waiting, first->index % WARP_SIZE);
         waiting &= ~company;
-        if (first->awaited & warp->live & ~company && !(first->awaited & yielded))
+        Lanes missing = first->awaited & warp->live & ~company;
+        if (missing && !(missing & yielded) && (!yielded || missing & warp->ready))
             continue;
         // Threads that have come to different collective blocks run one of them together.
         if (first->after_block && warp->synchronising & first->lane)
@@ -185,7 +187,9 @@ static void release_companies(Warp *warp, Lanes waiting, Lanes yielded) {
 
 static void settle(Warp *warp) {
     release_companies(warp, warp->synchronising, 0);
-    release_companies(warp, warp->rejoining, warp->has_yielded ? warp->active : 0);
+    release_companies(warp, warp->rejoining, 0);
+    if (warp->has_yielded)
+        release_companies(warp, warp->rejoining, warp->active);
     warp->has_yielded = false;
     if (warp->ready || !warp->rejoining)
         return;
