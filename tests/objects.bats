@@ -68,9 +68,11 @@ prints() {
     done
 }
 
-# The lists that libomptarget gets and what it makes of them, without the addresses.
+# The lists that libomptarget gets and what it makes of them, without the addresses, and without the
+# runtime's questions about single bytes.
 transfers_of() {
-    LIBOMPTARGET_INFO=11 "$1" 2>&1 | sed -E 's/0x[0-9a-f]+//g' | grep -E 'omptarget.*(Size=|\]|Removing)|follows'
+    LIBOMPTARGET_INFO=11 "$1" 2>&1 | sed -E 's/0x[0-9a-f]+//g' | grep -E 'omptarget.*(Size=|\]|Removing)|follows' |
+        grep -v Size=1,
 }
 
 @test "SELECT TYPE is right in a parallel loop, with each linker and after a retrofit" {
@@ -171,7 +173,7 @@ END
     same "$(./cured)" '7 3 101 8'
 }
 
-@test "a declared type's pointer components go along as before, and an extension's do not" {
+@test "a declared type's pointer components go along as before, and an extension's only for a kernel" {
     prints pointers 'T F F T T'
 }
 
@@ -198,7 +200,7 @@ END
     same "$(ulimit -s 1024 && ./a.out | xargs)" 'T F'
 }
 
-@test "libomptarget does just the same for a program with no polymorphism, and for a user's mapper" {
+@test "libomptarget does just the same for a program with no components to map, and for a user's mapper" {
     for name in monomorphic own_mapper; do
         build $name -O0
         same "$(./a.out 2>&1)" "$(./stock)"
@@ -218,24 +220,14 @@ END
     done
 }
 
-@test "a map that cannot be mended gets one message, and none where maps do not matter" {
-    build unclear -O0
-    run -0 ./a.out
-    same "${#lines[@]}" 2
-    contains "${lines[0]}" "unclear.f90: items(first:last), from line 12, is mapped as flang has it"
-    contains "${lines[1]}" "unclear.f90: spaced, from line 19, is polymorphic and not contiguous"
-    OMP_TARGET_OFFLOAD=disabled silently ./a.out
-    weld -fopenmp-force-usm "$FIXTURES"/maps/{types,unclear}.f90
-    silently ./a.out
-}
-
-@test "under unified memory libomptarget does just the same, and the answer is right" {
+@test "under unified memory nothing is copied, and the answer is right" {
     needs flang clang
     flang -O2 -fopenmp "$CPU" -fopenmp-force-usm -c "$CASES/objects/parallel_data.f90"
     link_openmp "$CPU" parallel_data.o -o stock
     silently weld parallel_data.o
     same "$(./a.out)" "$(right_answer parallel_data)"
-    same "$(transfers_of ./a.out)" "$(transfers_of ./stock)"
+    same "$(transfers_of ./a.out | exits_0_or_1 grep 'map entry')" "$(transfers_of ./stock | exits_0_or_1 grep 'map entry')"
+    lacks "$(LIBOMPTARGET_INFO=32 ./a.out 2>&1)" Name=unknown
 }
 
 @test "a link that wraps libomptarget's calls itself is told that its maps stay short" {

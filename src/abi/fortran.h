@@ -17,7 +17,8 @@ enum {
     FORTRAN_TYPE_DERIVED = 42,
     FORTRAN_POINTER = 1,
     FORTRAN_ALLOCATABLE = 2,
-    FORTRAN_HAS_ADDENDUM = 1, // two words after the dimensions; the first points at the type
+    FORTRAN_HAS_ADDENDUM = 1,
+    FORTRAN_ADDENDUM_SIZE = 16, // after the dimensions; its first word points at the type
 };
 
 typedef struct {
@@ -84,7 +85,7 @@ static inline bool type_is_class(const DerivedType *type) {
 
 static inline size_t descriptor_size(const Descriptor *descriptor) {
     return sizeof *descriptor + descriptor->rank * sizeof(Dimension) +
-           (descriptor->flags & FORTRAN_HAS_ADDENDUM ? 2 * sizeof(void *) : 0);
+           (descriptor->flags & FORTRAN_HAS_ADDENDUM ? FORTRAN_ADDENDUM_SIZE : 0);
 }
 
 // Whether a descriptor starts here and ends within `room` bytes. It reads no further.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "abi/fatbin_wrapper.h"
+#include "abi/map_labels.h"
 
 #include <stddef.h>
 
@@ -12,7 +13,7 @@
 #define TABLE_NOTE_NAME "fatweld"
 
 enum {
-    TABLE_VERSION = 2,
+    TABLE_VERSION = 3,
     TABLE_NOTE_TYPE = 1,
 };
 
@@ -142,7 +143,6 @@ typedef struct {
     X(omp_get_num_devices)                                                                         \
     X(omp_get_initial_device)                                                                      \
     X(omp_get_default_device)                                                                      \
-    X(omp_target_is_present)                                                                       \
     X(omp_get_mapped_ptr)                                                                          \
     X(omp_target_alloc)                                                                            \
     X(omp_target_free)                                                                             \
@@ -177,13 +177,8 @@ typedef struct {
     X(__tgt_target_kernel, PLAIN)                                                                  \
     X(__tgt_target_kernel_nowait, NOWAIT)
 
-// The calls that take map entries, and the two that mappers call. The runtime stands in for all of
-// them or for none.
-#define TABLE_MAP_FUNCTIONS(X)                                                                     \
-    TABLE_MAP_DATA_FUNCTIONS(X)                                                                    \
-    TABLE_MAP_KERNEL_FUNCTIONS(X)                                                                  \
-    X(__tgt_push_mapper_component)                                                                 \
-    X(__tgt_mapper_num_components)
+// The runtime stands in for all of them or for none.
+#define TABLE_MAP_FUNCTIONS(X) TABLE_MAP_DATA_FUNCTIONS(X) TABLE_MAP_KERNEL_FUNCTIONS(X)
 
 #define TABLE_FUNCTIONS(X)                                                                         \
     TABLE_CUDART_FUNCTIONS(X)                                                                      \
@@ -204,7 +199,7 @@ enum {
     TABLE_WAITS_FOR_LAUNCH = 2, // every launch call is intercepted
     // Since version 2:
     TABLE_MENDS_MAPS = 4,
-    TABLE_IS_POLYMORPHIC = 8,  // its types are extended, have bindings, or are tested on the device
+    // 8 was used by version 2 alone.
     TABLE_GPU_IS_OPENMPS = 16, // all its GPU code is in OpenMP images
     TABLE_HAS_CPU_IMAGE = 32,
     TABLE_TRANSLATES_CALLS = 64, // version 1 did if it had pins
@@ -219,7 +214,8 @@ typedef enum {
 } TableEvent;
 
 // Every version starts with the same three fields, so files of any age can share a process.
-// From version 2 on, they also read each other's pins. Version 1 is the same up to the shortcuts.
+// From version 2 on, they also read each other's pins. Up to the shortcuts, all versions are
+// the same.
 typedef struct {
     uint32_t version, flags;
     int (*on_event)(TableEvent event); // returns 1 if activation failed
@@ -233,5 +229,6 @@ typedef struct {
     // The host copies of the device's pointers to its tables, which it starts with under unified
     // memory. The first is null. The second is an empty table, or null if the images have none.
     TableCell openmp_procedures, openmp_shortcuts;
+    const MapType *map_types, *map_types_end; // since version 3
     void (*functions[TABLE_FUNCTION_COUNT])(void);
 } Table;

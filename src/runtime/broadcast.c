@@ -29,12 +29,24 @@ static const Table *table_in_notes(uintptr_t base, const Elf64_Phdr *segment) {
 
 typedef struct {
     size_t to_skip;
+    const void *inside; // or null, for any file
     const Table *found;
 } Search;
+
+static bool is_inside(const struct dl_phdr_info *module, const void *address) {
+    for (const Elf64_Phdr *header = module->dlpi_phdr;
+         header < module->dlpi_phdr + module->dlpi_phnum; header++)
+        if (header->p_type == PT_LOAD &&
+            (uintptr_t)address - module->dlpi_addr - header->p_vaddr < header->p_memsz)
+            return true;
+    return false;
+}
 
 static int search_module(struct dl_phdr_info *module, size_t size, void *data) {
     (void)size;
     Search *search = data;
+    if (search->inside && !is_inside(module, search->inside))
+        return 0;
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         const Elf64_Phdr *header = &module->dlpi_phdr[i];
         if (header->p_type != PT_NOTE)
@@ -50,6 +62,11 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *data) {
 // libraries, so they cannot do their work inside one.
 const Table *fatweld_rt_loaded_table(size_t number) {
     Search search = {.to_skip = number};
+    return dl_iterate_phdr(search_module, &search) ? search.found : NULL;
+}
+
+const Table *fatweld_rt_table_at(const void *address) {
+    Search search = {.inside = address};
     return dl_iterate_phdr(search_module, &search) ? search.found : NULL;
 }
 

@@ -14,6 +14,7 @@ void *__dso_handle;
 
 Constructor fatweld_rt_first_constructor, fatweld_rt_last_constructor;
 Procedure fatweld_rt_destructor;
+omp_get_num_devices_type fatweld_rt_no_devices;
 int fatweld_rt_own_dl_iterate_phdr(int visit(struct dl_phdr_info *, size_t, void *), void *data);
 #pragma GCC visibility pop
 
@@ -57,6 +58,11 @@ void fatweld_rt_destructor(void) {
     if (__cxa_finalize)
         __cxa_finalize((void *)&__dso_handle);
     fatweld_rt_injection.destructor();
+}
+
+// For the runtime of an earlier fatweld, whose place this one takes.
+int fatweld_rt_no_devices(void) {
+    return 0;
 }
 
 // A PLT word that the loader fills in lazily can be given a function of this file only through a

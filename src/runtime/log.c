@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#pragma weak abort
+
 __attribute__((format(printf, 2, 0))) static void print(const char *level, const char *format,
                                                         va_list args) {
     char message[512];
@@ -29,4 +31,12 @@ void fatweld_rt_warn(const char *format, ...) {
     va_start(args, format);
     print("warning: ", format, args);
     va_end(args);
+}
+
+void fatweld_rt_stop(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    print("error: ", format, args);
+    va_end(args);
+    abort();
 }

@@ -7,13 +7,6 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-typedef int omp_get_initial_device_type(void);
-typedef void *omp_get_mapped_ptr_type(const void *host, int device);
-typedef void *omp_target_alloc_type(size_t size, int device);
-typedef void omp_target_free_type(void *memory, int device);
-typedef int omp_target_memcpy_type(void *to, const void *from, size_t size, size_t to_offset,
-                                   size_t from_offset, int to_device, int from_device);
-
 typedef struct DeviceMemory DeviceMemory;
 struct DeviceMemory {
     void *address;

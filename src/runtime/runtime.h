@@ -19,6 +19,12 @@ extern const Table fatweld_rt_table;
 #define TABLE_FUNCTION(name) ((name##_type *)fatweld_rt_table.functions[TABLE_FUNCTION_##name])
 
 typedef int omp_get_num_devices_type(void);
+typedef int omp_get_initial_device_type(void);
+typedef void *omp_get_mapped_ptr_type(const void *host, int device);
+typedef void *omp_target_alloc_type(size_t size, int device);
+typedef void omp_target_free_type(void *memory, int device);
+typedef int omp_target_memcpy_type(void *to, const void *from, size_t size, size_t to_offset,
+                                   size_t from_offset, int to_device, int from_device);
 
 // start.c: the two constructors, and activation.
 extern bool fatweld_rt_mends_maps;
@@ -34,6 +40,11 @@ void fatweld_rt_at_unload(void (*function)(void *unused));
 int fatweld_rt_broadcast(TableEvent event);
 // The tables of the loaded files that fatweld made, counted from 0; null after the last.
 const Table *fatweld_rt_loaded_table(size_t number);
+// The table of the file that an address lies in; or null.
+const Table *fatweld_rt_table_at(const void *address);
+
+// maps/takeover.c, which only some files have. Has this runtime or another serve all maps.
+void fatweld_rt_serve_maps(void);
 
 // patch.c
 void fatweld_rt_patch(const TableImage *image);
@@ -75,6 +86,8 @@ size_t fatweld_rt_page_size(void);
 // log.c. fatweld_rt_log prints only under FATWELD_LOG=1.
 __attribute__((format(printf, 1, 2))) void fatweld_rt_log(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void fatweld_rt_warn(const char *format, ...);
+// Prints the message and aborts.
+__attribute__((format(printf, 1, 2), noreturn)) void fatweld_rt_stop(const char *format, ...);
 
 #pragma GCC visibility pop
 

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#pragma weak fatweld_rt_serve_maps
+
 extern void *__dso_handle __attribute__((weak, visibility("hidden")));
 extern int __cxa_atexit(void (*function)(void *), void *argument, void *dso);
 
@@ -58,6 +60,11 @@ void fatweld_rt_register(void) {
         table_each (image, fatweld_rt_table.images)
             fatweld_rt_patch(image);
     fatweld_rt_register_modules();
+    // A library waits until it has an object to map, since it cannot be unloaded afterwards.
+    Segment own;
+    if (fatweld_rt_mends_maps && fatweld_rt_serve_maps &&
+        fatweld_rt_find_segment(&fatweld_rt_table, &own) && !*own.file)
+        fatweld_rt_serve_maps();
 }
 
 void fatweld_rt_start(void) {

@@ -1,8 +1,7 @@
 """Random families of Fortran types, and the procedures that read and change their objects.
 
 Every type has two procedures. `digest` sums up all that an object holds, and `bump` adds a number
-to it: to everything, or with `deep` false only to the object's own bytes, as an update moves them.
-They are reached by SELECT TYPE, or as bindings.
+to everything. They are reached by SELECT TYPE, or as bindings.
 """
 
 from dataclasses import dataclass, field
@@ -14,7 +13,6 @@ class Component:
     fill: str  # these three are Fortran about the object x
     digest: str
     bump: str
-    is_own_bytes: bool = False
 
 
 @dataclass
@@ -40,7 +38,7 @@ def own_bytes(random, name):
     return Component(f"{kind} :: {name}{shape} = 0", f"x%{name} = seed + {n}",
                      f"d = d + {n} * int(x%{name}{f'({n})' if shape else ''}, 8)",
                      f"x%{name} = x%{name} + by" if not shape else
-                     f"x%{name}({n}) = x%{name}({n}) + by", is_own_bytes=True)
+                     f"x%{name}({n}) = x%{name}({n}) + by")
 
 
 def allocation(random, name, holder="x"):
@@ -80,7 +78,7 @@ def polymorphic(random, name, family):
     return Component(f"class({family.name}), allocatable :: {name}{'(:)' if is_array else ''}",
                      f"if (mod(seed, 7) > 0) call {maker}, seed + {random.randint(0, 9)})",
                      f"if (allocated(x%{name})) d = d + 7 * {family.digest_of(it)}",
-                     f"if (allocated(x%{name})) {family.bump_of(it, 'by', '.true.')}")
+                     f"if (allocated(x%{name})) {family.bump_of(it, 'by')}")
 
 
 class Family:
@@ -122,9 +120,9 @@ class Family:
         return f"{object}%digest(place)" if self.uses_bindings else \
             f"digest_{self.name}({object}, place)"
 
-    def bump_of(self, object, by, deep):
-        return f"call {object}%bump({by}, {deep}, place)" if self.uses_bindings else \
-            f"call bump_{self.name}({object}, {by}, {deep}, place)"
+    def bump_of(self, object, by):
+        return f"call {object}%bump({by}, place)" if self.uses_bindings else \
+            f"call bump_{self.name}({object}, {by}, place)"
 
     def procedures(self, type, declared, suffix, wrap=lambda body: body):
         """digest and bump, with bodies from `wrap`. `place` says where the caller thinks it is."""
@@ -136,11 +134,10 @@ integer, intent(in) :: place
 d = 1000000000_8 * (side() - place)
 {wrap(self.digest_body) if not type else self.digest_body(type)}
 end function
-subroutine bump_{suffix}(x, by, deep, place)
+subroutine bump_{suffix}(x, by, place)
 !$omp declare target
 class({declared}), intent(inout) :: x
 integer, intent(in) :: by, place
-logical, intent(in) :: deep
 if (side() /= place) call c_abort()
 {wrap(self.bump_body) if not type else self.bump_body(type)}
 end subroutine"""
@@ -151,9 +148,7 @@ end subroutine"""
 
     @staticmethod
     def bump_body(type):
-        components = type.all_components()
-        return "\n".join([c.bump for c in components if c.is_own_bytes] + ["if (deep) then"] +
-                         [c.bump for c in components if not c.is_own_bytes] + ["end if"])
+        return "\n".join(component.bump for component in type.all_components())
 
     def select(self, body, object="x"):
         cases = [f"type is ({type.name})\n{body(type)}" for type in self.concrete]
@@ -179,11 +174,10 @@ import
 class({type.name}), intent(in) :: x
 integer, intent(in) :: place
 end function
-subroutine bump_{type.name}(x, by, deep, place)
+subroutine bump_{type.name}(x, by, place)
 import
 class({type.name}), intent(inout) :: x
 integer, intent(in) :: by, place
-logical, intent(in) :: deep
 end subroutine
 end interface""", bodies
 

@@ -57,7 +57,8 @@ def choose_subject(random, family, has_class_star):
 class Writer:
     """Writes the statements of one step."""
 
-    def __init__(self, random, family, subject):
+    def __init__(self, random, family, subject, has_labels):
+        self.has_labels = has_labels  # from the launcher
         self.random, self.family, self.subject = random, family, subject
 
     def on_element(self, statement):
@@ -72,8 +73,8 @@ class Writer:
     def digest(self):
         return self.on_element(lambda it: f"d(i) = {self.family.digest_of(it)}")
 
-    def bump(self, by, deep=".true."):
-        return self.on_element(lambda it: self.family.bump_of(it, by, deep))
+    def bump(self, by):
+        return self.on_element(lambda it: self.family.bump_of(it, by))
 
     def on_host(self, statement):
         return f"place = 0\n{self.loop(statement)}"
@@ -134,13 +135,13 @@ class Writer:
                 self.directive(f"exit data map(release: {item})")]
 
     def update(self, item):
-        """An update moves the bytes of what it names, and none of its allocatable components."""
+        """An update moves what it names, with its allocatable components."""
         def each(motion):
             if not self.subject.is_container:
                 return self.directive(f"update {motion}({item})")
             return self.loop(f"!$omp target update {motion}({self.subject.element})")
-        return [self.directive("enter data map(to: x)"), self.on_host(self.bump(8, ".false.")),
-                each("to"), self.kernel("", self.bump(9, ".false.")), each("from"),
+        return [self.directive("enter data map(to: x)"), self.on_host(self.bump(8)),
+                each("to"), self.kernel("", self.bump(9)), each("from"),
                 self.directive("exit data map(release: x)")]
 
     def write(self):
@@ -150,11 +151,10 @@ class Writer:
             upper = self.random.randint(lower, subject.upper)
             self.subject = replace(subject, lower=lower, upper=upper)
             item = f"x({lower}:{upper})"
-            # flang gives the size of an empty type as 0, which leaves no trace of the bounds.
-            if not self.family.has_empty_root and self.random.random() < 0.5:
+            # Without a label, the host's changes to such a section may be sent with each kernel.
+            if self.has_labels and self.random.random() < 0.5:
                 item = "x(first:last)"
-                start = [f"first = {lower}\nlast = {upper}",
-                         "!$omp target data map(to: x)\n!$omp end target data"]
+                start = [f"first = {lower}\nlast = {upper}"]
         ways = [self.kernel_to, self.kernel_tofrom, self.data_region, self.enter_and_exit,
                 self.enter_twice, self.always]
         if "boxes" not in subject.element:  # flang cannot compile an update of that
@@ -168,10 +168,10 @@ def only_with_openmp(text):
     return "\n".join(f"!$ {line}" for line in text.split("\n"))
 
 
-def write_step(random, family, name):
+def write_step(random, family, name, has_labels):
     """Returns a subroutine that makes the object, and one that maps it, if that is another."""
     subject = choose_subject(random, family, has_class_star=True)
-    work = Writer(random, family, subject).write()
+    work = Writer(random, family, subject, has_labels).write()
     variables = (f"integer :: i, place, first, last\n"
                  f"integer(8) :: d({subject.lower}:{subject.upper})")
     is_plain = subject.declaration.startswith("type(" + family.name)

@@ -1,5 +1,5 @@
 // The steps around a launch. The constructor table names these two where it would name
-// libomptarget's own, so they run inside whatever is done for the construct's maps.
+// libomptarget's own, and what they call in turn does the construct's maps (maps/takeover.c).
 #include "runtime/kernels/kernels.h"
 
 #define KERNEL_PARAMETERS                                                                          \

@@ -1,256 +1,270 @@
-// Finds the entries of a list that flang sized by a declared type, and gives them the dynamic
-// type's bytes and components.
+// Reads a construct's list: which entries are roots, and what each of them means.
 //
-// An object with a descriptor comes as a few entries for the descriptor, then one for the data.
-// Any other is one entry, which has a mapper if the object has allocatable components.
-//
-// libomptarget 22 never changes the reference count of an object that has a mapper. It stays on the
-// device for good, and each construct copies it as if for the first time. Such a map would undo a
-// counted one of the same object. So a mapper that flang generated gives way to our entries, short
-// or not, if it meets a type with a parent or bindings, or lies in a file that has one.
-#include "runtime/maps/maps.h"
-
-#include <stdatomic.h>
-
-typedef int omp_get_default_device_type(void);
-typedef int omp_target_is_present_type(const void *host, int device);
+// A variable with a descriptor comes as a few entries for the descriptor, then one for its data.
+// The descriptor tells the dynamic type. Any other variable is one entry, whose type is told by the
+// launcher's label, or else hinted at by its mapper. Without either, the entry stays flang's.
+#include "runtime/maps/entries.h"
 
 enum {
-    DEFAULT_DEVICE = -1,
     DESCRIPTOR_ENTRY_LIMIT = 2, // how far before its data's entry a descriptor's may be
-    WARNING_MEMORY = 32,
 };
 
-// A data entry, with what its neighbours say about it.
-typedef struct {
-    size_t number;
-    Descriptor *descriptor; // null if it has none, and then only the number is set
-    const char *name;       // of the descriptor's entry
-    bool is_variable;       // and not a component that the clause names
-    const char *member;     // where a component lies, if the object is mapped only for its sake
-} Described;
-
-void *fatweld_rt_make_room(Mending *mending, void *items, size_t count, size_t *capacity,
-                           size_t item_size) {
-    if (count < *capacity)
-        return items;
-    size_t larger = 2 * *capacity + 16;
-    void *grown = realloc(items, larger * item_size);
-    if (grown)
-        *capacity = larger;
-    else
-        mending->is_out_of_memory = true;
-    return grown;
+void fatweld_rt_add_items(Items *items, const MapList *list) {
+    list_reserve(items, (size_t)list->count);
+    for (int32_t i = 0; i < list->count; i++)
+        list_add(items, (Item){entry_at(list, i), .number = i});
 }
 
-void fatweld_rt_add_entry(Mending *mending, MapEntries *list, MapEntry entry) {
-    MapEntry *items =
-        fatweld_rt_make_room(mending, list->items, list->count, &list->capacity, sizeof entry);
-    if (!items)
-        return;
-    list->items = items;
-    items[list->count++] = entry;
+static bool read_label(Text text, Label *label) {
+    for (; text.end - text.start > LABEL_KEY_DIGITS; text.start++) {
+        label->is_described |= *text.start == LABEL_DESCRIBED;
+        label->is_exact |= *text.start == LABEL_EXACT;
+        label->counts |= *text.start == LABEL_COUNTS;
+        label->had_mapper |= *text.start == LABEL_MAPPER;
+        label->is_whole |= *text.start == LABEL_WHOLE;
+        label->is_runtimes |= *text.start == LABEL_RUNTIME;
+    }
+    for (const char *digit = text.start; digit < text.end; digit++)
+        label->key = label->key << 4 | (uint64_t)(*digit <= '9' ? *digit - '0' : *digit - 'a' + 10);
+    return text.end - text.start == LABEL_KEY_DIGITS;
 }
 
-static MapEntry entry_at(const MapList *list, int32_t i) {
-    return (MapEntry){list->bases[i],
-                      list->begins[i],
-                      list->sizes[i],
-                      list->types[i],
-                      list->names ? list->names[i] : NULL,
-                      list->mappers ? list->mappers[i] : NULL};
+static const char *last_before(const char *start, const char *end, char wanted) {
+    while (end > start && *--end != wanted)
+        ;
+    return end;
+}
+
+// The name is read from its end, since the file's name may hold anything.
+Text fatweld_rt_clause_of(const char *name, Label *label) {
+    *label = (Label){0};
+    if (!name)
+        return (Text){0};
+    const char *end = name + strlen(name);
+    for (int semicolons = 4; semicolons; semicolons--)
+        end = last_before(name, end, ';');
+    Text text = {end > name ? last_before(name, end, ';') + 1 : end, end};
+    if (text.end > text.start && text.end[-1] == '}') {
+        const char *open = last_before(text.start, text.end, '{');
+        if (*open == '{' && read_label((Text){open + 1, text.end - 1}, label))
+            label->is_there = true, text.end = open;
+        else
+            *label = (Label){0};
+    }
+    return text;
+}
+
+static const DerivedType *labelled_type(const Label *label, const char *name) {
+    if (label->is_runtimes || !label->key)
+        return (const DerivedType *)label->key;
+    const Table *table = fatweld_rt_table_at(name);
+    if (!table || table->version < 3)
+        return NULL;
+    for (const MapType *listed = table->map_types; listed < table->map_types_end; listed++)
+        if (listed->key == label->key)
+            return listed->type;
+    return NULL;
 }
 
 // In C the base is a bare pointer, with nothing readable after it. So the base is read only if an
-// earlier entry maps those bytes. flang 22 splits a variable's descriptor after its first word.
-static Described describe(const MapList *list, int32_t i) {
-    const Described alone = {.number = (size_t)i};
-    char *base = list->bases[i];
-    if (!(list->types[i] & MAP_POINTER_AND_OBJECT) || !list->names || !list->names[i])
-        return alone;
-    for (int32_t earlier = i - 1; earlier >= 0 && earlier >= i - DESCRIPTOR_ENTRY_LIMIT;
-         earlier--) {
-        MapEntry entry = entry_at(list, earlier);
-        bool is_split = entry.begin == base + sizeof(void *);
-        if (entry.name && !(entry.type & MAP_POINTER_AND_OBJECT) &&
-            (entry.begin == base || is_split) &&
-            is_descriptor(base, (size_t)(entry.begin + entry.size - base))) {
-            if (map_is_for_unified_memory(entry.type, list->types[i]))
-                return alone;
-            return (Described){(size_t)i, (Descriptor *)base, entry.name, is_split, NULL};
+// earlier entry maps those bytes. Returns that entry, which has the text of the clause.
+static Item *find_descriptor(Items *items, Item *item) {
+    char *base = item->entry.base;
+    if (!(item->entry.type & MAP_POINTER_AND_OBJECT) || !item->entry.name)
+        return NULL;
+    for (Item *earlier = item - 1;
+         earlier >= items->items && earlier >= item - DESCRIPTOR_ENTRY_LIMIT; earlier--) {
+        const MapEntry *entry = &earlier->entry;
+        if (entry->name && !(entry->type & (MAP_POINTER_AND_OBJECT | MAP_LITERAL)) &&
+            (entry->begin == base || entry->begin == base + sizeof(void *)) &&
+            is_descriptor(base, (size_t)(entry->begin + entry->size - base)))
+            return earlier;
+    }
+    return NULL;
+}
+
+static void mark_descriptor(Items *items, Item *item) {
+    const Descriptor *descriptor = item->descriptor;
+    Range place = range_at(item->descriptor, descriptor_size(descriptor));
+    for (Item *earlier = &items->items[item->group]; earlier < item; earlier++)
+        if (range_contains(place, item_given_range(earlier))) {
+            earlier->is_descriptor = true;
+            earlier->is_holder = !item_is_member(earlier);
+            earlier->is_temporary = !descriptor->attribute;
         }
-    }
-    return alone;
 }
 
-static void find_member(const MapList *list, Described *described) {
-    const Descriptor *descriptor = described->descriptor;
-    size_t next = described->number + 1;
-    if (next < (size_t)list->count && (list->types[next] & MAP_MEMBER_OF) &&
-        !((list->types[next] ^ list->types[next - 1]) & MAP_MEMBER_OF) &&
-        (uintptr_t)list->begins[next] - (uintptr_t)descriptor->data <
-            (uintptr_t)(descriptor_count(descriptor) * descriptor->element_size))
-        described->member = list->begins[next];
+static Item *group_end(const Items *items, Item *item) {
+    Item *end = item + 1;
+    while (end < items->items + items->count && item_is_member(end))
+        end++;
+    return end;
 }
 
-// Every construct pays for this test, so it allocates nothing and calls nothing.
-static bool may_be_short(const MapList *list, int32_t i, Described *described) {
-    *described = describe(list, i);
-    const Descriptor *descriptor = described->descriptor;
-    if (list->mappers && list->mappers[i])
-        return list->names && list->names[i];
-    if (!descriptor)
-        return false;
-    int64_t size = descriptor_count(descriptor) * descriptor->element_size;
-    return list->sizes[i] != size && (!list->sizes[i] || descriptor_type(descriptor));
+// The address of a component of this object that a later entry of its group names; or null.
+static const char *find_member(const Items *items, Item *item, Range object) {
+    for (Item *later = item + 1, *end = group_end(items, item); later < end; later++)
+        if (later->entry.begin >= object.begin && later->entry.begin < object.end)
+            return later->entry.begin;
+    return NULL;
 }
 
-// Warns once for each place in the source, as far as a small table of recent places remembers.
-static void warn_about(const Described *described, const char *problem) {
-    static _Atomic(const char *) recent[WARNING_MEMORY];
-    const char *name = described->name;
-    if (atomic_exchange(&recent[(uintptr_t)name % (WARNING_MEMORY - 1)], name) == name)
+static bool names_component(const Item *item) {
+    Text clause = fatweld_rt_clause_of(item->entry.name, &(Label){0});
+    return last_before(clause.start, clause.end, '%') != clause.start;
+}
+
+// flang also lists pieces of the object, and the allocatable components that the construct uses.
+// Only a component's descriptor has the text of a clause; its first word and its data follow that.
+static void make_deep(const Items *items, Item *item, const Item *with_clause) {
+    item->is_root = item->is_deep = true;
+    if (names_component(with_clause))
         return;
-    Text file = fatweld_rt_name_field(name, NAME_FILE),
-         text = fatweld_rt_name_field(name, NAME_TEXT),
-         line = fatweld_rt_name_field(name, NAME_LINE);
-    fatweld_rt_warn("%.*s: %.*s, from line %.*s, %s", (int)(file.end - file.start), file.start,
-                    (int)(text.end - text.start), text.start, (int)(line.end - line.start),
-                    line.start, problem);
-}
-
-// A user's mapper, or a file that fatweld did not link, may have put only the declared part on the
-// device. libomptarget would refuse to extend that, and would skip an update that goes past it.
-static bool is_there_in_part(const Mending *mending, const MapEntry *given, const MapEntry *whole) {
-    omp_target_is_present_type *is_present = TABLE_FUNCTION(omp_target_is_present);
-    return given->size && !(given->type & MAP_IMPLICIT) && given->begin == whole->begin &&
-           is_present(given->begin + given->size - 1, mending->device) &&
-           !is_present(whole->begin + whole->size - 1, mending->device);
-}
-
-static bool find_extent(Mending *mending, const Described *described, const SectionClues *clues,
-                        MapEntry *whole, Section *section) {
-    const Descriptor *descriptor = described->descriptor;
-    SectionResult result = fatweld_rt_find_section(clues, section);
-    if (result == SECTION_AMBIGUOUS)
-        warn_about(described,
-                   "is mapped as flang has it, which is wrong if it is polymorphic: flang does not "
-                   "say which elements it means; map the whole array, write the bounds as "
-                   "numbers, or map it inside SELECT TYPE");
-    if (result != SECTION_FOUND)
-        return false;
-    if ((int64_t)section->declared_size == descriptor->element_size)
-        return descriptor_is_contiguous(descriptor);
-    if (!descriptor_is_contiguous(descriptor)) {
-        warn_about(described,
-                   "is polymorphic and not contiguous, so it cannot be mapped whole; map the array "
-                   "that it is a part of");
-        return false;
+    bool is_named = false;
+    for (Item *later = item + 1, *end = group_end(items, item); later < end; later++) {
+        const MapEntry *entry = &later->entry;
+        if (!(entry->type & MAP_POINTER_AND_OBJECT) &&
+            (entry->begin != later[-1].entry.begin || entry->size != sizeof(void *)))
+            is_named = names_component(later);
+        later->is_implied = !is_named;
     }
-    whole->begin = descriptor->data + section->first * descriptor->element_size;
-    whole->size = section->count * descriptor->element_size;
-    mending->found_short = true;
-    return !is_there_in_part(mending, clues->entry, whole);
 }
 
-// For no bytes, libomptarget would give the device a null address: "not allocated". This leaves the
-// host's address in the descriptor instead, through which there is nothing to read.
-static void keep_host_address(MapEntry *entry) {
-    entry->begin = entry->base;
-    entry->type &= ~(int64_t)MAP_POINTER_AND_OBJECT;
+// The smallest of the type and its ancestors that has room for the span.
+static size_t size_among_ancestors(const DerivedType *type, size_t span) {
+    while (type_parent(type) && type_parent(type)->size >= span)
+        type = type_parent(type);
+    return type->size;
 }
 
-// Corrects an entry that has a descriptor. Returns whether it did.
-static bool mend_described(Mending *mending, const Described *described) {
-    const MapEntry given = mending->entries.items[described->number];
-    const Descriptor *descriptor = described->descriptor;
+// False if the mapper is the user's.
+static bool find_unit(Item *item, const Label *label, int64_t *unit) {
+    const Descriptor *descriptor = item->descriptor;
     const DerivedType *type = descriptor_type(descriptor);
-    mending->found_class = type_is_class(type);
-    MapEntry whole = given;
-    whole.mapper = NULL;
-    whole.type |= given.mapper ? MAP_IMPLICIT : 0; // as the mapper would have made it
-    if (!descriptor_count(descriptor)) {
-        // A mapper has nothing to do here, and that of a type with no components divides by zero.
-        mending->entries.items[described->number] = whole;
-        return given.mapper && !given.size;
+    size_t span = 0;
+    if (label->is_there) {
+        const DerivedType *declared =
+            label->is_exact || label->counts ? NULL : labelled_type(label, item->entry.name);
+        *unit = label->is_exact ? descriptor->element_size
+                : label->counts ? 1
+                : declared      ? (int64_t)declared->size
+                                : 0;
+    } else if (item->entry.mapper && item->entry.size) {
+        if (!fatweld_rt_mapper_is_generated(&item->entry, descriptor, &span))
+            return false;
+        *unit = type ? (int64_t)size_among_ancestors(type, span) : 0;
     }
-    MapperFacts facts = {.is_generated = true};
-    if (given.mapper && given.size)
-        facts = fatweld_rt_ask_mapper(&given, type);
-    SectionClues clues = {descriptor, &given, described->name, described->member,
-                          facts.element_size};
-    Section section;
-    if (!facts.is_generated || !find_extent(mending, described, &clues, &whole, &section))
-        return false;
-
-    if (!whole.size) {
-        keep_host_address(&whole);
-        mending->found_short = true;
-    }
-    mending->entries.items[described->number] = whole;
-    // flang maps a variable's components with it, but not those of a component, nor in an update.
-    bool is_deep = type && described->is_variable && !described->member &&
-                   (given.mapper || mending->found_short);
-    if (is_deep && fatweld_rt_type_has_parts(type, given.mapper)) {
-        fatweld_rt_send_first(mending, described->number);
-        fatweld_rt_add_components(mending, &whole, type, given.mapper ? section.declared_size : 0);
-    } else if (mending->found_short) {
-        fatweld_rt_send_first(mending, described->number);
-    }
-    return given.mapper || mending->found_short;
-}
-
-static bool mend_undescribed(Mending *mending, size_t number) {
-    const MapEntry given = mending->entries.items[number];
-    if (!given.size || (given.type & MAP_POINTER_AND_OBJECT))
-        return false;
-    MapperFacts facts = fatweld_rt_ask_mapper(&given, NULL);
-    if (!facts.is_generated || given.size % (int64_t)facts.element_size)
-        return false;
-    mending->entries.items[number].mapper = NULL;
-    fatweld_rt_send_first(mending, number);
-    fatweld_rt_add_mapper_components(mending, &given, facts.element_size);
     return true;
 }
 
-// Returns whether it changed the list.
-static bool mend_entry(Mending *mending, Described *described) {
-    size_t entry_count = mending->entries.count, refresh_count = mending->refresh.count;
-    bool is_ours = false;
-    mending->found_short = mending->found_class = false;
-    if (described->descriptor) {
-        find_member(mending->given, described);
-        is_ours = mend_described(mending, described);
-    } else {
-        is_ours = mend_undescribed(mending, described->number);
+static void take_section(Item *item, const Section *section) {
+    const Descriptor *descriptor = item->descriptor;
+    item->range = (Range){descriptor->data + section->first * descriptor->element_size,
+                          descriptor->data + section->end * descriptor->element_size};
+    item->shape.grain = (uint32_t)descriptor->element_size;
+    if (!descriptor_is_contiguous(descriptor)) {
+        item->range = descriptor_span(descriptor);
+        item->shape = (Shape){.strided = descriptor, .reason = REASON_GUESSED, .grain = 1};
+    } else if (section->is_ambiguous) {
+        item->shape.reason = REASON_GUESSED;
+        item->if_exact = section->may_be_exact ? item_given_range(item) : item->if_exact;
     }
-    if (is_ours && (mending->found_short || mending->found_class ||
-                    (fatweld_rt_table.flags & TABLE_IS_POLYMORPHIC)))
-        return true;
-    mending->entries.items[described->number] =
-        entry_at(mending->given, (int32_t)described->number);
-    mending->entries.count = entry_count;
-    mending->refresh.count = refresh_count;
-    return false;
 }
 
-bool fatweld_rt_mend(Mending *mending) {
-    const MapList *given = mending->given;
-    Described described;
-    int32_t first = 0;
-    while (first < given->count && !may_be_short(given, first, &described))
-        first++;
-    if (first == given->count)
-        return false;
-    if (mending->device == DEFAULT_DEVICE)
-        mending->device = TABLE_FUNCTION(omp_get_default_device)();
-    if (mending->device < 0 || mending->device >= TABLE_FUNCTION(omp_get_num_devices)())
-        return false; // the construct runs on the host
+static void read_described(Items *items, Item *item, const Item *of_descriptor) {
+    const Descriptor *descriptor = item->descriptor;
+    const DerivedType *type = descriptor_type(descriptor);
+    Label label, unused;
+    fatweld_rt_clause_of(item->entry.name, &label);
+    bool may_be_short = type || (!item->entry.size && (descriptor->flags & FORTRAN_HAS_ADDENDUM));
+    if (!may_be_short && !label.is_there && !item->entry.mapper)
+        return;
+    SectionClues clues = {descriptor, &item->entry,
+                          .clause = fatweld_rt_clause_of(of_descriptor->entry.name, &unused)};
+    item->has_users_mapper = !find_unit(item, &label, &clues.unit);
+    if (item->has_users_mapper)
+        return;
+    bool had_mapper = item->entry.mapper || label.had_mapper;
+    if (!(item->entry.type & MAP_IMPLICIT) && text_is_unknown(clues.clause))
+        clues.member = find_member(items, item, descriptor_span(descriptor));
+    Section section;
+    if (!fatweld_rt_find_section(&clues, &section)) {
+        // A mapper has nothing to do here, and that of a type with no components divides by zero.
+        item->entry.mapper = item->entry.size ? item->entry.mapper : NULL;
+        return;
+    }
+    take_section(item, &section);
+    bool has_parts = type && fatweld_rt_type_has_parts(type);
+    item->is_root = has_parts || label.is_runtimes || range_is_empty(item->range) ||
+                    !range_equals(item->range, item_given_range(item)) || section.is_ambiguous;
+    item->is_holder = clues.member;
+    item->is_lookup = range_is_empty(item->range);
+    item->shape.type = type;
+    item->shape.declared_size = had_mapper && !label.counts ? section.declared_size : 0;
+    if (!item->is_root)
+        item->entry.mapper = NULL; // it would make several entries for each element
+    else if (has_parts && !item->is_holder)
+        make_deep(items, item, of_descriptor);
+}
 
-    for (int32_t i = 0; i < given->count; i++)
-        fatweld_rt_add_entry(mending, &mending->entries, entry_at(given, i));
-    bool has_changed = false;
-    for (int32_t i = first; i < given->count && !mending->is_out_of_memory; i++)
-        has_changed |= may_be_short(given, i, &described) && mend_entry(mending, &described);
-    return has_changed && !mending->is_out_of_memory;
+static void read_undescribed(Items *items, Item *item) {
+    Label label = {0};
+    size_t span;
+    if (item->entry.size >= (int64_t)sizeof(Descriptor))
+        fatweld_rt_clause_of(item->entry.name, &label);
+    if (label.is_described)
+        return;
+    const DerivedType *type = label.is_there ? labelled_type(&label, item->entry.name) : NULL;
+    bool is_first = item == &items->items[item->group];
+    if (type && label.is_whole && is_first)
+        item->range = range_at(item->entry.base, type->size);
+    if (type && (is_first || !label.is_whole) && range_size(item->range) % type->size == 0) {
+        item->shape = (Shape){type, .declared_size = label.had_mapper ? type->size : 0};
+        make_deep(items, item, item);
+    } else if (item->entry.mapper && items->items[item->group].has_users_mapper) {
+        item->has_users_mapper = true; // a piece of that entry
+    } else if (item->entry.mapper) {
+        item->has_users_mapper = (item->entry.type & MAP_POINTER_AND_OBJECT) ||
+                                 !fatweld_rt_mapper_is_generated(&item->entry, NULL, &span);
+        item->shape.mapper = item->has_users_mapper ? NULL : item->entry.mapper;
+        if (!item->has_users_mapper)
+            make_deep(items, item, item);
+    }
+}
+
+static void read_item(Items *items, Item *item) {
+    const MapEntry *entry = &item->entry;
+    if (entry->type & (MAP_LITERAL | MAP_PRIVATE | MAP_STRIDED))
+        return;
+    item->range = item_given_range(item);
+    item->is_lookup |= !entry->size;
+    if (entry->type & MAP_ATTACH) {
+        item->range = range_at(entry->base, (size_t)entry->size);
+        return;
+    }
+    const Item *of_descriptor = find_descriptor(items, item);
+    if (of_descriptor) {
+        item->descriptor = (Descriptor *)entry->base;
+        mark_descriptor(items, item);
+    }
+    bool may_be_root = item->number >= 0 && !item->is_implied && !item->has_users_mapper &&
+                       (entry->size || !(entry->type & MAP_RETURN));
+    if (may_be_root && of_descriptor)
+        read_described(items, item, of_descriptor);
+    else if (may_be_root && entry->size)
+        read_undescribed(items, item);
+    if (!item_is_member(item) && !item->is_root && group_end(items, item) > item + 1)
+        item->is_holder =
+            !entry->name || text_is_unknown(fatweld_rt_clause_of(entry->name, &(Label){0}));
+}
+
+bool fatweld_rt_read_items(Items *items) {
+    bool has_root = false;
+    size_t group = 0;
+    list_each (item, items) {
+        item->group = group = item_is_member(item) ? group : (size_t)(item - items->items);
+        read_item(items, item);
+        has_root |= item->is_root;
+    }
+    return has_root;
 }

@@ -1,41 +1,69 @@
-// Learns from a mapper what no descriptor tells: whether the user wrote it, how large the declared
-// type is, and where the descriptors lie in an object that has none of its own.
+// Learns from a mapper what nothing else tells: whether the user wrote it, what it lists, and where
+// the descriptors lie in an object whose type is not known.
 //
-// The mapper is run on one element with a handle of ours, so that its entries come here instead of
-// going to libomptarget. It is cut short before anything that it cannot survive: a type with no
-// components, whose mapper divides by zero, and a polymorphic array, which it would read with the
-// wrong stride.
-#include "runtime/maps/maps.h"
+// The mapper is run with a handle of ours, so that its entries come here instead of going to
+// libomptarget. One that flang generated is never run to its end on real data: it would follow dead
+// pointers, read a polymorphic array with the wrong stride, and divide by zero at a type with no
+// components. Jumping out of it is safe, since a mapper holds nothing that needs releasing.
+#include "runtime/maps/entries.h"
 
 #include <setjmp.h>
 
 #pragma weak _setjmp
 #pragma weak longjmp
 
-// A mapper takes stack for each element, so it is not followed into a long array.
-enum {
-    LONGEST_FOLLOWED_ARRAY = 256,
-};
-
 // The address of this string tells our handles from libomptarget's, and our calls from the mappers'
 // own.
 static const char mark[] = ";;;;;;";
 
-typedef struct {
+typedef struct Probe Probe;
+struct Probe {
     const char *mark;
+    bool (*meet)(Probe *probe, const MapEntry *entry); // returns whether to go on
     jmp_buf way_out;
-    char *element, *end; // the end is that of the entry
-    bool stops_at_first_entry;
-    Mending *mending; // gets the components; or null
-    const MapEntry *owner;
+    Range range; // that the mapper is given
+    size_t span; // from an element's first component to the end of its last
+    bool stops_at_once, is_users;
 
-    size_t span; // from the first component to the end of the last, without the padding after it
-    bool is_foreign; // the user's, or for unified memory, or not from Fortran
-    char *first_descriptor;
-    char *descriptor; // whose data comes next
-    char *unseen;     // in the element, where the descriptors that it did not get to may start
-    bool was_cut_short;
-} Probe;
+    Offsets *offsets;
+    Range real; // which the range stands in for
+    size_t element_size, unseen;
+
+    Items *items;
+};
+
+static void run(Probe *probe, const MapEntry *entry) {
+    probe->mark = mark;
+    if (!setjmp(probe->way_out))
+        entry->mapper(probe, entry->base, entry->begin, entry->size, entry->type, entry->name);
+}
+
+static void run_on_range(Probe *probe, Mapper *mapper) {
+    char *begin = probe->range.begin;
+    run(probe, &(MapEntry){begin, begin, (int64_t)range_size(probe->range), MAP_TO, mark, mapper});
+}
+
+// libomptarget's handle starts with a pointer too, to its array of entries.
+static bool is_probe(const void *handle) {
+    return ((const Probe *)handle)->mark == mark;
+}
+
+void fatweld_rt_stand_in___tgt_push_mapper_component(void *handle, void *base, void *begin,
+                                                     int64_t size, int64_t type, const char *name) {
+    Probe *probe = handle;
+    if (!is_probe(handle))
+        REAL(__tgt_push_mapper_component)(handle, base, begin, size, type, name);
+    else if (name != mark &&
+             !probe->meet(probe, &(MapEntry){base, begin, size, type, .name = name}))
+        longjmp(probe->way_out, 1);
+}
+
+// A mapper adds this to the 16 bits that name an entry's parent. Ours says only whether it has one.
+int64_t fatweld_rt_stand_in___tgt_mapper_num_components(void *handle) {
+    const Probe *probe = handle;
+    return is_probe(handle) ? probe->items && probe->span
+                            : REAL(__tgt_mapper_num_components)(handle);
+}
 
 static bool has_empty_part(const DerivedType *type) {
     each_component (component, type)
@@ -44,164 +72,122 @@ static bool has_empty_part(const DerivedType *type) {
     return !type->size;
 }
 
-static bool is_in_element(const Probe *probe, const char *place) {
-    return (uintptr_t)place - (uintptr_t)probe->element < probe->span;
+// flang has each descriptor copied always.
+static bool is_for_descriptor(const MapEntry *entry) {
+    return (entry->type & MAP_ALWAYS) && !(entry->type & MAP_POINTER_AND_OBJECT) &&
+           entry->size >= (int64_t)sizeof(Descriptor);
 }
 
-// Jumps out of the running mapper. That is safe, since a mapper holds nothing that needs releasing.
-_Noreturn static void leave(Probe *probe, bool is_cut_short) {
-    probe->was_cut_short = is_cut_short;
-    longjmp(probe->way_out, 1);
-}
-
-static void meet_descriptor(Probe *probe, char *place) {
-    const Descriptor *descriptor = (const Descriptor *)place;
-    const DerivedType *type = descriptor_type(descriptor);
-    probe->descriptor = place;
-    probe->first_descriptor = probe->first_descriptor ? probe->first_descriptor : place;
-    if (is_in_element(probe, place))
-        probe->unseen = place;
-    if (descriptor->type_code == FORTRAN_TYPE_DERIVED && (!type || has_empty_part(type)))
-        leave(probe, true);
-}
-
-static void meet_data(Probe *probe, char *base, int64_t size) {
-    probe->is_foreign = base != probe->descriptor; // a pointer of C's
-    if (probe->is_foreign)
-        leave(probe, false);
-    Descriptor *descriptor = (Descriptor *)base;
-    int64_t count = descriptor_count(descriptor);
-    if (is_in_element(probe, base)) {
-        probe->unseen = base + descriptor_size(descriptor);
-        if (probe->mending)
-            fatweld_rt_add_component(probe->mending, probe->owner, descriptor,
-                                     count ? (size_t)(size / count) : 0);
-    }
-    if (count > 1 && descriptor_type(descriptor) &&
-        (size != count * descriptor->element_size || count > LONGEST_FOLLOWED_ARRAY))
-        leave(probe, true);
-}
-
-static bool has_no_text(const char *name) {
-    static const char none[] = "unknown;";
-    const char *text = name ? fatweld_rt_name_field(name, NAME_TEXT).start : "";
-    size_t length = 0;
-    while (none[length] && text[length] == none[length])
-        length++;
-    return !none[length];
+static bool is_in_first_element(const Probe *probe, const MapEntry *entry) {
+    return (uintptr_t)entry->begin - (uintptr_t)probe->range.begin < probe->span;
 }
 
 // A generated mapper's first entry spans the element, and it marks every transfer as implicit.
-static void meet_entry(Probe *probe, const MapEntry *entry) {
-    if (entry->name == mark) // the array as a whole
-        return;
+static bool judge(Probe *probe, const MapEntry *entry) {
     if (!probe->span) {
         probe->span = (size_t)entry->size;
-        probe->is_foreign = !has_no_text(entry->name) || entry->begin != probe->element;
+        probe->is_users = !text_is_unknown(fatweld_rt_clause_of(entry->name, &(Label){0})) ||
+                          entry->begin != probe->range.begin;
     }
-    probe->is_foreign |= ((entry->type & MAP_TO) && !(entry->type & MAP_IMPLICIT)) ||
-                         map_is_for_unified_memory(entry->type, 0);
-    bool is_next_element = entry->begin > probe->element && entry->begin < probe->end &&
-                           !is_in_element(probe, entry->begin) &&
-                           !(entry->type & MAP_POINTER_AND_OBJECT);
-    if (probe->is_foreign || probe->stops_at_first_entry || is_next_element)
-        leave(probe, false);
-    if (entry->type & MAP_POINTER_AND_OBJECT)
-        meet_data(probe, entry->base, entry->size);
-    else if ((entry->type & MAP_ALWAYS) && is_descriptor(entry->begin, (size_t)entry->size))
-        meet_descriptor(probe, entry->begin);
+    probe->is_users |= (entry->type & MAP_TO) && !(entry->type & MAP_IMPLICIT);
+    return !probe->is_users && !probe->stops_at_once && is_in_first_element(probe, entry) &&
+           !is_for_descriptor(entry);
 }
 
-typedef void __tgt_push_mapper_component_type(void *handle, void *base, void *begin, int64_t size,
-                                              int64_t type, const char *name);
-typedef int64_t __tgt_mapper_num_components_type(void *handle);
-__tgt_push_mapper_component_type __wrap___tgt_push_mapper_component;
-__tgt_mapper_num_components_type __wrap___tgt_mapper_num_components;
-
-// libomptarget's handle starts with a pointer too, to its array of entries.
-static bool is_probe(const void *handle) {
-    return ((const Probe *)handle)->mark == mark;
+bool fatweld_rt_mapper_is_generated(const MapEntry *entry, const Descriptor *descriptor,
+                                    size_t *span) {
+    const DerivedType *type = descriptor ? descriptor_type(descriptor) : NULL;
+    // A section of a polymorphic array may start in the middle of an element.
+    Probe probe = {.meet = judge,
+                   .range = range_at(type ? descriptor->data : entry->begin, (size_t)entry->size),
+                   .stops_at_once = type && has_empty_part(type)};
+    if (entry->name)
+        run_on_range(&probe, entry->mapper);
+    *span = probe.span;
+    return probe.span && !probe.is_users;
 }
 
-void __wrap___tgt_push_mapper_component(void *handle, void *base, void *begin, int64_t size,
-                                        int64_t type, const char *name) {
-    if (is_probe(handle))
-        meet_entry(handle, &(MapEntry){base, begin, size, type, .name = name});
-    else
-        TABLE_FUNCTION(__tgt_push_mapper_component)(handle, base, begin, size, type, name);
-}
-
-int64_t __wrap___tgt_mapper_num_components(void *handle) {
-    return is_probe(handle) ? 0 : TABLE_FUNCTION(__tgt_mapper_num_components)(handle);
-}
-
-static void run(Probe *probe, Mapper *mapper) {
-    probe->mark = mark;
-    probe->unseen = probe->element;
-    if (!setjmp(probe->way_out))
-        mapper(probe, probe->element, probe->element, probe->end - probe->element, MAP_TO, mark);
-}
-
-// The smallest of the type and its ancestors that has room for the span.
-static size_t size_among_ancestors(const DerivedType *type, size_t span) {
-    while (type_parent(type) && type_parent(type)->size >= span)
-        type = type_parent(type);
-    return type->size;
+static bool list_descriptor(Probe *probe, const MapEntry *entry) {
+    size_t offset = (uintptr_t)entry->begin - (uintptr_t)probe->range.begin;
+    probe->span = probe->span ? probe->span : (size_t)entry->size;
+    if (entry->begin && offset >= probe->span) {
+        probe->element_size = offset;
+        return false;
+    }
+    if (!is_in_first_element(probe, entry) || !is_for_descriptor(entry))
+        return true;
+    list_add(probe->offsets, offset);
+    const Descriptor *real = (const Descriptor *)(probe->real.begin + offset);
+    const DerivedType *type =
+        is_descriptor(real, (size_t)entry->size) ? descriptor_type(real) : NULL;
+    if (real->type_code == FORTRAN_TYPE_DERIVED && (!type || has_empty_part(type)))
+        probe->unseen = offset + (size_t)entry->size;
+    return !probe->unseen;
 }
 
 // A descriptor aligns its holder to 8 bytes, and only a real(10) or real(16) aligns it to 16.
 static size_t size_with_padding(const Probe *probe) {
-    size_t size = (size_t)(probe->end - probe->element), padded = (probe->span + 7) & ~(size_t)7;
-    const char *in_second = probe->first_descriptor + padded;
-    bool fits = size == padded || (size % padded == 0 && in_second < probe->end &&
-                                   is_descriptor(in_second, (size_t)(probe->end - in_second)));
+    size_t size = range_size(probe->real), padded = (probe->span + 7) & ~(size_t)7;
+    const char *in_second = probe->real.begin + probe->offsets->items[0] + padded;
+    bool fits = size == padded || (size % padded == 0 && in_second < probe->real.end &&
+                                   is_descriptor(in_second, (size_t)(probe->real.end - in_second)));
     return fits ? padded : (probe->span + 15) & ~(size_t)15;
 }
 
-MapperFacts fatweld_rt_ask_mapper(const MapEntry *entry, const DerivedType *type) {
-    // A section of a polymorphic array may start in the middle of an element.
-    char *first = type ? ((const Descriptor *)entry->base)->data : entry->begin;
-    Probe probe = {.element = first,
-                   .end = first + entry->size,
-                   .stops_at_first_entry = type && has_empty_part(type)};
-    run(&probe, entry->mapper);
-    if (probe.is_foreign || !probe.span || !(type || probe.first_descriptor))
-        return (MapperFacts){0};
-    return (MapperFacts){true,
-                         type ? size_among_ancestors(type, probe.span) : size_with_padding(&probe)};
+// Bytes that look like a descriptor need not be one, so they are never followed.
+static void stop_if_more_is_allocated(const Probe *probe) {
+    for (char *element = probe->real.begin; element < probe->real.end;
+         element += probe->element_size)
+        for (size_t at = probe->unseen; at < probe->span; at += sizeof(void *))
+            if (is_descriptor(element + at, probe->span - at) &&
+                ((const Descriptor *)(element + at))->data)
+                fatweld_rt_stop(
+                    "a mapped variable has a polymorphic component whose declared type has no "
+                    "components, and flang's mapper cannot get past that to the next one; compile "
+                    "its construct with fatweld-flang, or make the variable allocatable");
 }
 
-static size_t size_of_root(const DerivedType *type) {
-    while (type && type_parent(type))
-        type = type_parent(type);
-    return type ? type->size : 0;
+// The mapper is given zeros in the object's place, so it finds nothing to follow. It may take an
+// element to be larger than the entry says, and then looks at one more before it is stopped.
+size_t fatweld_rt_find_descriptors(Mapper *mapper, Range root, Offsets *offsets) {
+    size_t size = range_size(root);
+    Probe probe = {.meet = list_descriptor,
+                   .range = range_at(fatweld_rt_zeroed(2 * size + sizeof(max_align_t)), size),
+                   .offsets = offsets,
+                   .real = root,
+                   .element_size = size};
+    run_on_range(&probe, mapper);
+    free(probe.range.begin);
+    if (probe.unseen) {
+        probe.element_size = size_with_padding(&probe);
+        stop_if_more_is_allocated(&probe);
+    }
+    return probe.element_size;
 }
 
-// The rest of an element is searched for what looks like a component's descriptor. Its declared
-// type is not known, so only the components that every ancestor has count as declared.
-static void add_unseen(const Probe *probe) {
-    for (char *place = probe->unseen; place < probe->end;) {
-        Descriptor *descriptor = (Descriptor *)place;
-        if (!is_descriptor(place, (size_t)(probe->end - place)) ||
-            (descriptor->attribute != FORTRAN_ALLOCATABLE &&
-             descriptor->attribute != FORTRAN_POINTER)) {
-            place += sizeof(void *);
-            continue;
+static bool list_entry(Probe *probe, const MapEntry *entry) {
+    Item item = {*entry, .number = -1};
+    item.entry.type &= ~(int64_t)(MAP_PARAMETER | MAP_RETURN);
+    list_add(probe->items, item);
+    probe->span = 1;
+    return true;
+}
+
+Items fatweld_rt_expand_mappers(const Items *items) {
+    Items expanded = {0};
+    list_each (item, items) {
+        Item kept = {item->entry, .number = item->number};
+        if (item->has_users_mapper) {
+            run(&(Probe){.meet = list_entry, .items = &expanded}, &item->entry);
+            // What is left of the entry gives the kernel its argument.
+            kept.entry.type &= MAP_PARAMETER | MAP_RETURN | MAP_POINTER_AND_OBJECT;
+            if (!(kept.entry.type & (MAP_PARAMETER | MAP_RETURN)))
+                continue;
+            kept.entry.type |= MAP_MEMBER_OF | MAP_IMPLICIT;
+            kept.entry.mapper = NULL;
+            kept.is_lookup = kept.has_users_mapper = true;
         }
-        fatweld_rt_add_component(probe->mending, probe->owner, descriptor,
-                                 size_of_root(descriptor_type(descriptor)));
-        place += descriptor_size(descriptor);
+        list_add(&expanded, kept);
     }
-}
-
-void fatweld_rt_add_mapper_components(Mending *mending, const MapEntry *entry,
-                                      size_t element_size) {
-    for (char *element = entry->begin; element < entry->begin + entry->size;
-         element += element_size) {
-        Probe probe = {
-            .element = element, .end = element + element_size, .mending = mending, .owner = entry};
-        run(&probe, entry->mapper);
-        if (probe.was_cut_short)
-            add_unseen(&probe);
-    }
+    return expanded;
 }

@@ -1,27 +1,19 @@
 // Works out which elements of an array an entry means.
 //
-// flang multiplies both the section's offset and its length by the size of the declared type, and
-// records neither that size nor the bounds. The declared type is the dynamic type or one of its
-// ancestors, which often leaves one reading. Otherwise the size comes from the mapper, from the
-// text of the clause, or from an earlier map of the same variable.
-#include "runtime/maps/maps.h"
-
-#include <stdatomic.h>
+// flang multiplies both the section's offset and its length by the size of the declared type. The
+// launcher's label or the mapper tells that size. Otherwise the declared type is the dynamic type
+// or one of its ancestors, and bounds that the clause has as numbers rule some of those out. If
+// several readings are left, the answer covers them all.
+#include "runtime/maps/entries.h"
 
 enum {
     UNKNOWN = -1,
-    REMEMBERED_VARIABLES = 61,
 };
 
-Text fatweld_rt_name_field(const char *name, int number) {
-    Text field = {name, name};
-    for (int i = 0; i <= number; i++) {
-        field.start = field.end + (i && *field.end);
-        for (field.end = field.start; *field.end && *field.end != ';';)
-            field.end++;
-    }
-    return field;
-}
+// What the clause says. Each is UNKNOWN where it depends on a variable.
+typedef struct {
+    int64_t first, count;
+} Written;
 
 // Takes the text up to a separator that is outside all brackets.
 static Text take(Text *rest, char separator) {
@@ -64,8 +56,7 @@ static bool read_bound(Text text, int64_t *value) {
     return true;
 }
 
-// The first element and the count, each UNKNOWN where it depends on a variable.
-static Section read_subscripts(Text subscripts, const Descriptor *descriptor) {
+static Written read_subscripts(Text subscripts, const Descriptor *descriptor) {
     bool knows_first = true, knows_count = true;
     int64_t first = 0, count = 1, step = 1;
     for (unsigned i = 0; i < descriptor->rank; i++) {
@@ -80,102 +71,77 @@ static Section read_subscripts(Text subscripts, const Descriptor *descriptor) {
         count *= !is_range ? 1 : upper >= lower ? upper - lower + 1 : 0;
         step *= dimension->extent;
     }
-    return (Section){knows_first ? first : UNKNOWN, knows_count ? count : UNKNOWN, 0};
+    return (Written){knows_first ? first : UNKNOWN, knows_count ? count : UNKNOWN};
 }
 
-// The declared sizes that earlier maps showed, used only to break ties. Every map of a variable in
-// one unit has the same string for its data's name, so each word holds the low half of that
-// string's address, and the size.
-static _Atomic uint64_t remembered[REMEMBERED_VARIABLES];
-
-static void remember(const char *name, size_t declared_size) {
-    remembered[(uintptr_t)name % REMEMBERED_VARIABLES] =
-        (uint64_t)(uintptr_t)name << 32 | (uint32_t)declared_size;
-}
-
-static bool recall(const char *name, size_t *declared_size) {
-    uint64_t word = remembered[(uintptr_t)name % REMEMBERED_VARIABLES];
-    *declared_size = (uint32_t)word;
-    return word >> 32 == (uint32_t)(uintptr_t)name;
-}
-
-// Whether the entry can mean elements of this size. What is written in the clause must agree.
-static bool read_as(const SectionClues *clues, Section written, size_t declared_size,
-                    Section *section) {
+static Written what_is_written(const SectionClues *clues) {
     const Descriptor *descriptor = clues->descriptor;
-    int64_t offset = clues->entry->begin - descriptor->data, size = clues->entry->size,
-            unit = (int64_t)declared_size;
-    if (unit ? offset % unit || size % unit : offset || size)
-        return false;
-    Section read = {unit ? offset / unit : written.first, unit ? size / unit : written.count,
-                    declared_size};
-    if (read.first < 0 || read.count <= 0 ||
-        read.first + read.count > descriptor_count(descriptor) ||
-        (written.count != UNKNOWN && read.count != written.count))
-        return false;
-    if (clues->member) {
-        int64_t holder = (clues->member - descriptor->data) / descriptor->element_size;
-        if (holder < read.first || holder >= read.first + read.count)
-            return false;
-    }
-    *section = read;
-    return true;
-}
-
-// Returns how many sizes fit, and the section for the last of them.
-static int try_ancestors(const SectionClues *clues, Section written, Section *section) {
-    int readings = 0;
-    size_t tried = 0;
-    for (const DerivedType *type = descriptor_type(clues->descriptor); type;
-         type = type_parent(type)) {
-        if (type->size && type->size != tried)
-            readings += read_as(clues, written, type->size, section);
-        tried = type->size;
-    }
-    return readings;
-}
-
-static Section what_is_written(const SectionClues *clues) {
-    const Descriptor *descriptor = clues->descriptor;
-    Text subscripts = subscripts_in(fatweld_rt_name_field(clues->name, NAME_TEXT));
-    if (descriptor->rank && clues->member) // the clause is on the component's entry
-        return (Section){UNKNOWN, UNKNOWN, 0};
+    Text subscripts = subscripts_in(clues->clause);
+    if (descriptor->rank && (clues->member || (clues->unit && clues->entry->size)))
+        return (Written){UNKNOWN, UNKNOWN};
     return descriptor->rank && subscripts.start ? read_subscripts(subscripts, descriptor)
-                                                : (Section){0, descriptor_count(descriptor), 0};
+                                                : (Written){0, descriptor_count(descriptor)};
+}
+
+// Widens the section to take in the entry as elements of this size, if it can mean those.
+static void add_reading(const SectionClues *clues, Written written, int64_t unit,
+                        Section *section) {
+    const Descriptor *descriptor = clues->descriptor;
+    int64_t offset = clues->entry->begin - descriptor->data, size = clues->entry->size;
+    if (!unit || offset % unit || size % unit)
+        return;
+    int64_t first = offset / unit, end = first + size / unit;
+    if (first < 0 || end > descriptor_count(descriptor) ||
+        (written.count != UNKNOWN && end - first != written.count))
+        return;
+    if (clues->member && descriptor_is_contiguous(descriptor)) {
+        int64_t holder = (clues->member - descriptor->data) / descriptor->element_size;
+        if (holder < first || holder >= end)
+            return;
+    }
+    if (!section->end)
+        *section = (Section){first, end, .declared_size = (size_t)unit};
+    section->is_ambiguous |= first != section->first || end != section->end;
+    section->may_be_exact |= unit == descriptor->element_size;
+    section->first = first < section->first ? first : section->first;
+    section->end = end > section->end ? end : section->end;
+}
+
+static void try_ancestors(const SectionClues *clues, Written written, Section *section) {
+    for (const DerivedType *type = descriptor_type(clues->descriptor); type;
+         type = type_parent(type))
+        add_reading(clues, written, (int64_t)type->size, section);
 }
 
 // A size of 0 is class(*), a type with no components, or simply a section with no elements.
-static SectionResult find_without_size(const SectionClues *clues, Section written,
-                                       Section *section) {
-    size_t earlier;
-    if (read_as(clues, written, 0, section))
-        return SECTION_FOUND;
-    bool is_empty_section = !written.count || (recall(clues->entry->name, &earlier) && earlier) ||
-                            !(clues->descriptor->flags & FORTRAN_HAS_ADDENDUM);
-    return is_empty_section ? SECTION_NOT_POLYMORPHIC : SECTION_AMBIGUOUS;
+static bool find_without_size(const SectionClues *clues, Written written, Section *section) {
+    const Descriptor *descriptor = clues->descriptor;
+    int64_t count = descriptor_count(descriptor);
+    bool is_whole = written.first == 0 && written.count == count;
+    if (!written.count || (clues->unit && !is_whole) || clues->entry->begin != descriptor->data)
+        return false;
+    if (clues->member && descriptor->rank && descriptor->element_size)
+        written = (Written){(clues->member - descriptor->data) / descriptor->element_size, 1};
+    if (written.first != UNKNOWN && written.count != UNKNOWN) {
+        *section = (Section){written.first, .end = written.first + written.count};
+        return section->first >= 0 && section->end <= count;
+    }
+    *section = (Section){0, count, .is_ambiguous = true};
+    return true;
 }
 
-static SectionResult find_with_size(const SectionClues *clues, Section written, Section *section) {
-    if (clues->declared_size)
-        return read_as(clues, written, clues->declared_size, section) ? SECTION_FOUND
-                                                                      : SECTION_AMBIGUOUS;
-    int readings = try_ancestors(clues, written, section);
-    if (readings <= 1) // none fits a type with a real(10), whose size flang gets wrong
-        return readings ? SECTION_FOUND : SECTION_AMBIGUOUS;
-    size_t earlier;
-    if (recall(clues->entry->name, &earlier) && read_as(clues, written, earlier, section))
-        return SECTION_FOUND;
-    // A clause that names a component of an array's element names one element.
-    return clues->member && try_ancestors(clues, (Section){UNKNOWN, 1, 0}, section)
-               ? SECTION_FOUND
-               : SECTION_AMBIGUOUS;
-}
-
-SectionResult fatweld_rt_find_section(const SectionClues *clues, Section *section) {
-    Section written = what_is_written(clues);
-    SectionResult result = clues->entry->size ? find_with_size(clues, written, section)
-                                              : find_without_size(clues, written, section);
-    if (result == SECTION_FOUND && clues->descriptor->rank)
-        remember(clues->entry->name, section->declared_size);
-    return result;
+bool fatweld_rt_find_section(const SectionClues *clues, Section *section) {
+    *section = (Section){0};
+    if (!descriptor_count(clues->descriptor))
+        return false;
+    Written written = what_is_written(clues);
+    if (!clues->entry->size)
+        return find_without_size(clues, written, section);
+    add_reading(clues, written, clues->unit, section);
+    // A clause that names a component of an array's element mostly names one element.
+    if (!section->end && clues->member)
+        try_ancestors(clues, (Written){UNKNOWN, 1}, section);
+    if (!section->end)
+        try_ancestors(clues, written, section);
+    return section->end;
 }

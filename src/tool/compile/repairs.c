@@ -1,10 +1,11 @@
 #include "compile/repairs.h"
 
+#include "compile/map_labels.h"
+
 bool is_offload_construct(const MlirOp *op) {
     return text_starts_with(op->name, "omp.target");
 }
 
 bool repairs_apply(Repair *repair) {
-    (void)repair;
-    return true;
+    return map_labels_add(repair);
 }

@@ -9,7 +9,7 @@ static bool has_fortran_with_openmp(const Units *taken, const HostTypes *host) {
     vec_each (unit, taken)
         vec_each (section, &(*unit)->elf.sections)
             if (unit_holds_openmp_images(*unit, section) &&
-                (host->objects.count || weld_image_has_fortran_kernel(section->bytes)))
+                (host->objects.count || weld_has_fortran(&(*unit)->elf, section->bytes)))
                 return true;
     return false;
 }

@@ -41,9 +41,13 @@ void places_plan_type_info(Places *places, Plan *plan) {
     }
     vec_each (section, &file->elf.sections) {
         const Elf64_Shdr *header = &section->header;
-        if (text_equal(section->name, TYPE_INFO_SECTION)) {
-            places_define(places, "__start_" TYPE_INFO_SECTION, header->sh_addr);
-            places_define(places, "__stop_" TYPE_INFO_SECTION, header->sh_addr + header->sh_size);
+        if (text_equal(section->name, TYPE_INFO_SECTION) ||
+            text_equal(section->name, MAP_TYPES_SECTION)) {
+            Arena *arena = places->edit->arena;
+            places_define(places, arena_printf(arena, "__start_%s", section->name),
+                          header->sh_addr);
+            places_define(places, arena_printf(arena, "__stop_%s", section->name),
+                          header->sh_addr + header->sh_size);
         } else if (holds_types[elf_section_index(&file->elf, section)]) {
             const char *name = map_get(&places->addresses, section->name) ? places_new_name(places)
                                                                           : section->name;

@@ -28,8 +28,8 @@ static bool has_maps_to_mend(const Retrofit *retrofit) {
         if (!container_images(*container) || (*container)->is_relocatable)
             continue;
         vec_each (code, &(*container)->codes) {
-            bool is_fortran =
-                linked_types_exist(&retrofit->types) || weld_image_has_fortran_kernel(code->stored);
+            bool is_fortran = linked_types_exist(&retrofit->types) ||
+                              weld_has_fortran(&catalog->linked.elf, code->stored);
             file_forget(&catalog->file, code->stored);
             if (is_fortran)
                 return !retrofit->options->no_whole_objects;
@@ -99,7 +99,7 @@ static bool plan_sharing(Retrofit *retrofit, const char *output_name) {
 }
 
 // Writable sections come first and read-only ones last, so that each kind needs one segment.
-static bool apply(Retrofit *retrofit, uint64_t *size) {
+static bool apply(Retrofit *retrofit, const StoredTable *stored, uint64_t *size) {
     const Runtime *runtime = &retrofit->runtime;
     uint64_t table_address = runtime_address(runtime, TABLE_SYMBOL);
     places_define(&retrofit->places, TABLE_SYMBOL, table_address);
@@ -115,6 +115,9 @@ static bool apply(Retrofit *retrofit, uint64_t *size) {
     fatbins_place(&retrofit->fatbins);
     interception_apply(&retrofit->interceptions, &retrofit->weld.plan.intercepted);
     places_set_pointers(&retrofit->places, table_address, &table);
+    if (stored->version)
+        stored_table_retire(stored, retrofit->edit.editor,
+                            runtime_address(runtime, "fatweld_rt_no_devices"));
     return editor_finish(retrofit->edit.editor, size, retrofit->edit.diag);
 }
 
@@ -137,8 +140,8 @@ static const char *summarise(Arena *arena, const Plan *plan) {
                                           : "lets the GPU read its type info";
 }
 
-// A table of version 1 mends no maps, and shares no type that has bindings with a parallel region.
-// It can give way to a new one, unless code in the file was rebuilt to depend on it.
+// A table of version 1 mends no maps, and one of version 2 only corrects flang's lists. Either can
+// give way to a new one, unless code in the file was rebuilt to depend on it.
 static const char *reason_to_keep_table(const Retrofit *retrofit, const StoredTable *stored) {
     if (stored->version == TABLE_VERSION || !has_maps_to_mend(retrofit))
         return "fatweld has already been through it";
@@ -146,8 +149,8 @@ static const char *reason_to_keep_table(const Retrofit *retrofit, const StoredTa
     vec_each (container, &retrofit->edit.catalog->containers)
         vec_each (code, &(*container)->codes)
             depends_on_table |= code->kind == CODE_BITCODE;
-    return depends_on_table ? "an earlier fatweld rebuilt its device code; to have polymorphic "
-                              "objects mapped whole, link it again or retrofit the original"
+    return depends_on_table ? "an earlier fatweld rebuilt its device code; to have its objects "
+                              "mapped as they are today, link it again or retrofit the original"
                             : NULL;
 }
 
@@ -203,11 +206,9 @@ bool retrofit_plan(Arena *arena, Catalog *catalog, const DeviceOptions *options,
         plan->summary = "its device code has no type that can be shared";
         return true;
     }
-    if (stored.version)
-        stored_table_retire(&stored, retrofit.edit.editor);
     plan->editor = retrofit.edit.editor;
     plan->summary = summarise(arena, planned);
-    return apply(&retrofit, &plan->size) || fail_in(diag, catalog->name);
+    return apply(&retrofit, &stored, &plan->size) || fail_in(diag, catalog->name);
 }
 
 static const char *describe(Arena *arena, const RetrofitRequest *request, const char *output,

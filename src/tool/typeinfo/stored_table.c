@@ -35,7 +35,7 @@ static StoredImage read_image(Arena *arena, const Linked *file, uint64_t at, Arr
 }
 
 static bool read_table(Arena *arena, const Linked *file, uint64_t at, StoredTable *table) {
-    Reader header = {.bytes = linked_bytes(file, at, offsetof(Table, functions))};
+    Reader header = {.bytes = linked_bytes(file, at, offsetof(Table, map_types))};
     bool is_damaged = read_u32(&header, offsetof(Table, version)) != table->version;
     table->registers_types = read_u32(&header, offsetof(Table, flags)) & TABLE_GPU_READS_TYPES;
     table->mends_maps = read_u32(&header, offsetof(Table, flags)) & TABLE_MENDS_MAPS;
@@ -98,7 +98,7 @@ bool stored_table_read(Arena *arena, const Linked *file, StoredTable *table, Dia
                 "fatweld's table in it is damaged; start again from the file as it was built");
 }
 
-void stored_table_retire(const StoredTable *table, Editor *editor) {
+void stored_table_retire(const StoredTable *table, Editor *editor, uint64_t no_devices) {
     static const uint64_t zero = 0;
     static const size_t counts[] = {offsetof(Table, images.count),
                                     offsetof(Table, openmp_slots.count),
@@ -106,6 +106,12 @@ void stored_table_retire(const StoredTable *table, Editor *editor) {
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         editor_patch(editor, table->address + counts[i], &zero, sizeof(uint64_t));
     editor_patch(editor, table->address + offsetof(Table, flags), &zero, sizeof(uint32_t));
+    // The file's calls still pass through a runtime of version 2. That leaves a list as it is if it
+    // finds no device, and its omp_get_num_devices came after 17 functions of cudart.
+    if (table->version == 2 && table->mends_maps)
+        editor_set_pointer(editor,
+                           table->address + offsetof(Table, map_types) + 17 * sizeof(void *),
+                           (Pointer){.offset = no_devices});
     static const char other_owner[sizeof TABLE_NOTE_NAME] = "retired";
     editor_patch(editor, table->note_address, other_owner, sizeof other_owner);
 }

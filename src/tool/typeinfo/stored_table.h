@@ -33,8 +33,9 @@ NotePlace stored_table_find_note(const ElfFile *file);
 bool stored_table_read(Arena *arena, const Linked *file, StoredTable *table, Diag *diag);
 
 // Makes the table do nothing and hides its note, so that the file can be given a new one.
-// It must have no modules, since those are registered through it.
-void stored_table_retire(const StoredTable *table, Editor *editor);
+// It must have no modules, since those are registered through it. `no_devices` is the address of
+// a function that returns 0.
+void stored_table_retire(const StoredTable *table, Editor *editor, uint64_t no_devices);
 
 // Null if the image at this address is not patched.
 const StoredImage *stored_table_image(const StoredTable *table, uint64_t start);

@@ -165,6 +165,8 @@ void table_lay_out(Arena *arena, const Plan *plan, TableLayout *table, TableLayo
     point(table, offsetof(Table, on_event), POINTER_TO_OWN, TABLE_EVENT_SYMBOL, 0);
     point(table, offsetof(Table, types), POINTER_TO_BOUND, "__start_" TYPE_INFO_SECTION, 0);
     point(table, offsetof(Table, types_end), POINTER_TO_BOUND, "__stop_" TYPE_INFO_SECTION, 0);
+    point(table, offsetof(Table, map_types), POINTER_TO_BOUND, "__start_" MAP_TYPES_SECTION, 0);
+    point(table, offsetof(Table, map_types_end), POINTER_TO_BOUND, "__stop_" MAP_TYPES_SECTION, 0);
     lay_out_objects(table, plan);
     lay_out_images(table, plan);
     uint64_t modules =

@@ -4,17 +4,27 @@
 const char *const weld_map_functions[WELD_MAP_FUNCTION_COUNT] = {
     TABLE_MAP_FUNCTIONS(TABLE_FUNCTION_NAME)};
 
-// Goes by kernels' names, which end with flang's mangled name for their procedure. Type info is no
-// guide: a class(*) variable that holds a number needs none.
-bool weld_image_has_fortran_kernel(Bytes code) {
-    return bytes_contain(code, "__omp_offloading_") &&
-           (bytes_contain(code, "__QQmain_l") || bytes_contain(code, "__QM") ||
-            bytes_contain(code, "__QF") || bytes_contain(code, "__QP"));
+static bool has_external_kernel(Bytes image) {
+    char ending[] = "__l1";
+    for (; ending[3] <= '9'; ending[3]++)
+        if (bytes_contain(image, ending))
+            return true;
+    return false;
+}
+
+// Type info is no guide: a class(*) variable that holds a number needs none. flang signs its work
+// in .comment. Where that was stripped, a kernel's name ends with flang's name for its procedure,
+// and then its line; an external procedure's name ends with an underscore.
+bool weld_has_fortran(const ElfFile *file, Bytes image) {
+    const ElfSection *comment = elf_section_named(file, ".comment");
+    return (comment && bytes_contain(comment->bytes, "flang")) ||
+           (bytes_contain(image, "__omp_offloading_") &&
+            (bytes_contain(image, "__Q") || has_external_kernel(image)));
 }
 
 void weld_maps(Weld *weld) {
     weld->plan.uses_openmp = true;
-    weld->plan.flags |= TABLE_MENDS_MAPS | (weld->host.is_polymorphic ? TABLE_IS_POLYMORPHIC : 0);
+    weld->plan.flags |= TABLE_MENDS_MAPS;
     strings_add_array(weld->arena, &weld->plan.intercepted, weld_map_functions,
                       WELD_MAP_FUNCTION_COUNT);
 }

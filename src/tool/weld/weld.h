@@ -73,8 +73,9 @@ void weld_openmp_cells(Weld *weld, const OpenmpCells *cells);
 // In maps.c: libomptarget's functions that take maps. The caller of weld_maps puts the runtime
 // between the file and these.
 enum {
-    WELD_MAP_FUNCTION_COUNT = 10,
+    WELD_MAP_FUNCTION_COUNT = 8,
 };
 extern const char *const weld_map_functions[WELD_MAP_FUNCTION_COUNT];
-bool weld_image_has_fortran_kernel(Bytes code);
+// Whether flang compiled any of the file that has this OpenMP image.
+bool weld_has_fortran(const ElfFile *file, Bytes image);
 void weld_maps(Weld *weld);
