@@ -13,6 +13,12 @@ INLINED int32_t __fatweld_plain_target_init(void *kernel_environment, void *laun
     return RUN_USERS_CODE;
 }
 
+// Any other answer ends the thread.
+INLINED int32_t __fatweld_serial_target_init(void *kernel_environment, void *launch_environment) {
+    (void)kernel_environment, (void)launch_environment;
+    return RUN_USERS_CODE + __nvvm_read_ptx_sreg_tid_x();
+}
+
 INLINED void __fatweld_plain_target_deinit(void) {
 }
 

@@ -4,6 +4,7 @@
 //
 // Such a kernel gets the few lines of devicelib/gpu/plain_loops.c instead, as one in CUDA C would
 // be written. A program that has only these never loads the runtime, and links in half the time.
+// The same goes for a kernel with no parallel region at all, which one thread runs.
 #include "worker/fortran/program.h"
 
 enum {
@@ -75,7 +76,8 @@ typedef struct {
     const Map *users;
     const char *kernel;
     Values parts, calls; // the kernel with what flang has outlined from it; their calls of OpenMP
-    unsigned regions, loops;
+    unsigned regions, loops, brackets; // the last are the calls at the kernel's start and end
+    bool is_serial;
 } Survey;
 
 static bool note_runtime_call(Survey *survey, LLVMValueRef call) {
@@ -83,6 +85,7 @@ static bool note_runtime_call(Survey *survey, LLVMValueRef call) {
     vec_push(survey->arena, &survey->calls, call);
     if (!libraries_define(survey->program, plain_name(survey->arena, call)))
         return false;
+    survey->brackets += text_starts_with(name, "__kmpc_target_");
     if (text_equal(name, "__kmpc_parallel_60"))
         return ++survey->regions == 1 && has_operand(call, PARALLEL_CONDITION, 1) &&
                has_operand(call, PARALLEL_THREADS, -1) &&
@@ -104,24 +107,28 @@ static bool note_operand(Survey *survey, LLVMValueRef instruction, LLVMValueRef 
     return true;
 }
 
-static bool is_plain_loop(Survey *survey) {
+static bool is_plain(Survey *survey) {
     LLVMValueRef mode =
         LLVMGetNamedGlobal(survey->program->worker->module,
                            arena_printf(survey->arena, "%s_exec_mode", survey->kernel));
     LLVMValueRef value = mode ? LLVMGetInitializer(mode) : NULL;
-    if (!value || !LLVMIsAConstantInt(value) || !(LLVMConstIntGetZExtValue(value) & SPMD_MODE))
+    if (!value || !LLVMIsAConstantInt(value))
         return false;
+    survey->is_serial = !(LLVMConstIntGetZExtValue(value) & SPMD_MODE);
     for (size_t i = 0; i < survey->parts.count; i++)
         each_instruction (instruction, survey->parts.items[i])
             for (unsigned k = 0; k < ir_operand_count(instruction); k++)
                 if (!note_operand(survey, instruction, LLVMGetOperand(instruction, k)))
                     return false;
-    return survey->regions && survey->loops;
+    return survey->is_serial ? survey->calls.count == survey->brackets
+                             : survey->regions && survey->loops;
 }
 
 static void make_plain(Worker *worker, const Survey *survey) {
     vec_each (call, &survey->calls) {
         const char *name = plain_name(survey->arena, *call);
+        if (survey->is_serial && text_ends_with(name, "_target_init"))
+            name = "__fatweld_serial_target_init";
         LLVMValueRef plain = LLVMGetNamedFunction(worker->module, name);
         LLVMSetOperand(
             *call, ir_operand_count(*call) - 1,
@@ -144,7 +151,7 @@ void plain_loops_apply(Program *program) {
             continue;
         Survey survey = {program, &arena, &users, .kernel = ir_name(*global)};
         vec_push(&arena, &survey.parts, *global);
-        if (is_plain_loop(&survey))
+        if (is_plain(&survey))
             make_plain(worker, &survey);
     }
 }
