@@ -44,8 +44,10 @@ $(GPU_LIBRARIES)/libompdevice.a: $(GPU_LIBRARIES)/openmp.bc
 	cp $< $(GPU_OBJECTS)/ompdevice.o
 	$(RM) $@ && $(LLVM_DIR)/bin/llvm-ar rcD $@ $(GPU_OBJECTS)/ompdevice.o
 
-LLVM_RUNTIMES := $(addprefix $(GPU_LIBRARIES)/,openmp.bc libompdevice.a) \
-                 $(LICENCES)/llvm-openmp.txt $(LICENCES)/llvm-libc.txt
+include src/devicelib/flang_rt/rules.mk
+
+LLVM_RUNTIMES := $(addprefix $(GPU_LIBRARIES)/,openmp.bc libompdevice.a) $(FORTRAN_RUNTIMES) \
+                 $(patsubst %,$(LICENCES)/llvm-%.txt,openmp libc flang-rt)
 
 .PHONY: llvm-runtimes
 all: llvm-runtimes

@@ -81,6 +81,8 @@ static void reach_from(Walk *walk, LLVMValueRef global) {
     }
     if (walk->program->makes_calls_direct)
         calls_make_direct(walk->program, global);
+    if (walk->program->worker->is_for_gpu)
+        mathematics_lower(walk->program->worker, global);
     each_instruction (instruction, global)
         for (unsigned i = 0; i < ir_operand_count(instruction); i++)
             reach(walk, LLVMGetOperand(instruction, i));

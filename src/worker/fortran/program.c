@@ -102,6 +102,7 @@ static bool prepare(Program *program) {
     pointers_give_identities(program);
     if (program->is_mixed || worker->job.calls_other_files)
         pins_add(program);
+    runtime_calls_choose(program);
     program->makes_calls_direct = true;
     if (!program_complete(program))
         return false;
@@ -150,14 +151,31 @@ static bool calls_openmp(const Program *program) {
     return program->worker->job.exports.count != 0;
 }
 
+// LLVM's pass for OpenMP runs on any module with this flag. It can take minutes over a long
+// procedure, and its gain is in the GPU's OpenMP runtime, so it is kept out until that is linked.
+static void allow_openmp_pass(Worker *worker, bool is_allowed) {
+    static const char *const keys[] = {"fatweld-openmp", "openmp"};
+    Values flags = ir_named_nodes(worker->arena, worker->module, "llvm.module.flags");
+    vec_each (flag, &flags) {
+        unsigned length;
+        const char *key = LLVMGetMDString(LLVMGetOperand(*flag, 1), &length);
+        if (length == strlen(keys[!is_allowed]) && !memcmp(key, keys[!is_allowed], length))
+            LLVMReplaceMDNodeOperandWith(*flag, 1,
+                                         LLVMMDStringInContext2(worker->context, keys[is_allowed],
+                                                                strlen(keys[is_allowed])));
+    }
+}
+
 static bool link_program(Program *program) {
     Worker *worker = program->worker;
     Strings type_copies = names_of_type_copies(program);
     plain_loops_apply(program);
+    allow_openmp_pass(worker, false);
     if (!optimise(program, &type_copies, "lto-pre-link<O2>"))
         return false;
     // Only the pipeline for a link folds the state of OpenMP's runtime away.
     bool needs_openmp = calls_openmp(program);
+    allow_openmp_pass(worker, needs_openmp && worker->is_for_gpu);
     return (!needs_openmp || libraries_open(program, &worker->job.openmp_libraries)) &&
            optimise(program, &type_copies,
                     needs_openmp && worker->is_for_gpu ? "lto<O2>,default<O2>" : "default<O2>") &&

@@ -109,6 +109,12 @@ LLVMValueRef pins_translator(Program *program, unsigned binding);
 void plain_loops_apply(Program *program);
 bool is_openmp_runtime(LLVMValueRef function);
 
+// mathematics.c: for each function that a GPU's kernels reach.
+void mathematics_lower(Worker *worker, LLVMValueRef function);
+
+// runtime_calls.c: before anything is taken from the libraries.
+void runtime_calls_choose(Program *program);
+
 // descriptors.c
 void descriptors_align(Worker *worker, LLVMValueRef function);
 
