@@ -62,6 +62,34 @@ END
     same "$(on_simulator ./a.out)" "$(right_answer parallel_data)"
 }
 
+@test "the example and a kernel that needs the runtime link for the oldest and the newest GPUs" {
+    needs flang device-runtime ptxas nvdisasm
+    printf '%s\n' 'subroutine add_up(total)' "!\$omp target teams distribute parallel do reduction(+: total)" \
+        'do i = 1, 9' 'total = total + i' 'end do' end >add_up.f90
+    silently fatweld-flang -O2 -fopenmp --offload-arch=sm_75,sm_100,sm_120 add_up.f90 \
+        "$ROOT"/examples/heat/{material,solids,wall,main}.f90
+    for sm in 75 100 120; do
+        fatweld extract a.out --arch sm_$sm -o $sm
+        nvdisasm $sm/*.cubin >listing
+        grep -E "\.target\s+sm_$sm" listing
+        same "$(grep -c '^\.text\.__omp_offloading' listing)" 3
+    done
+}
+
+@test "a toolchain that has its own runtime keeps it" {
+    needs flang clang device-runtime ptxas nvdisasm
+    mkdir -p lib/nvptx64-nvidia-cuda
+    echo 'int omp_get_num_teams(void) { return 42; }' | clang_for_gpu -x c - -o changed.o
+    llvm-link "$BUILD/lib/fatweld/nvptx64/openmp.bc" --override changed.o -o runtime.o
+    llvm-ar rc lib/nvptx64-nvidia-cuda/libompdevice.a runtime.o
+    printf '%s\n' 'use omp_lib' "!\$omp target map(from: n)" 'n = omp_get_num_teams()' "!\$omp end target" \
+        'print "(i0)", n' end >teams.f90
+    fatweld-flang -O2 -fopenmp $GPU -c teams.f90
+    fatweld-flang -fopenmp $GPU teams.o -o ours
+    fatweld-flang -fopenmp $GPU teams.o -Llib -o theirs
+    same "$(on_simulator ./ours) $(on_simulator ./theirs)" "1 42"
+}
+
 @test "the runtime's calls to outlined bodies keep no type private, inlined or not" {
     needs flang clang device-runtime ptxas nvlink nvdisasm
     write_nested 'which(x)'

@@ -22,6 +22,13 @@ setup_file() {
     done
 }
 
+@test "the bundle's OpenMP tests pass on the simulator, with the bundle's own libraries" {
+    needs flang clang toolkit device-runtime nvdisasm
+    run -0 on_simulator "$BUNDLE/run" --simulated
+    contains "$output" "GPU: none, but a simulator"
+    contains "$output" "ok: fortran/heat prints what its host-only build does"
+}
+
 @test "the bundle passes on this machine's GPU" {
     needs flang clang toolkit device-runtime
     run "$BUNDLE/run"

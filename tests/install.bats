@@ -49,8 +49,18 @@ does_the_main_job() {
     contains "$(<unit.ptx)" Xhostaddr
 }
 
+# With no flag but the two, and no flang on PATH. usage: builds_heat_for_a_gpu PREFIX
+builds_heat_for_a_gpu() {
+    needs cmake device-runtime ptxas nvdisasm
+    PATH=$1/bin:${PATH//"$LLVM_DIR/bin:"/} FC=fatweld-flang \
+        cmake -S "$1/share/doc/fatweld/examples/heat" -B heat -DOFFLOAD=--offload-arch=sm_90
+    MAKEFLAGS='' cmake --build heat
+    same "$(on_simulator heat/heat)" "$(heat/heat_on_host)"
+}
+
 @test "a clone installs under DESTDIR and PREFIX, and the tree works after being moved" {
     does_the_main_job "$PREFIX"
+    builds_heat_for_a_gpu "$PREFIX"
 }
 
 @test "the device runtime is installed with its licence, and is the same wherever its source lies" {
@@ -71,6 +81,8 @@ does_the_main_job() {
     rm -r fatweld-*/
     does_the_main_job "$PWD/prefix"
     refuses 1 "make build-deps" fatweld --print-device-lib-dir
+    needs ptxas
+    refuses 1 LLVM_SOURCE fatweld-flang -fopenmp --offload-arch=sm_90 "$ROOT/tests/gpu/control.f90"
 }
 
 @test "the Debian package installs, works, and is removed whole" {
@@ -86,6 +98,7 @@ does_the_main_job() {
     silently "${dpkg[@]}" --verify fatweld
     grep -q 'GNU General Public' root/usr/share/doc/fatweld/licences/libiberty-dev.txt
     does_the_main_job "$PWD/root/usr"
+    builds_heat_for_a_gpu "$PWD/root/usr"
     "${dpkg[@]}" --purge fatweld
     same "$(ls root)" var
 }
@@ -140,7 +153,7 @@ does_the_main_job() {
     run -0 make_plainly -C "$BATS_FILE_TMPDIR/clone" -n -B LLVM_DIR=/nowhere
     contains "$output" "LLVM 22 is not in /nowhere, so the worker was not built"
     contains "$output" "-o build/bin/fatweld"
-    lacks "$output" device/worker
+    lacks "$output" src/worker/
     lacks "$output" /nowhere/bin/clang
     same "$(exits_0_or_1 grep -rl --exclude-dir=worker '#include <llvm' "$ROOT/src")" ""
 }
@@ -162,7 +175,7 @@ does_the_main_job() {
 }
 
 @test "fatweld_enable turns on the launcher and the wrapper for a CMake target" {
-    needs cmake
+    needs cmake device-runtime ptxas nvdisasm
     cat >CMakeLists.txt <<END
 cmake_minimum_required(VERSION 3.20)
 project(dispatch Fortran)
@@ -171,10 +184,16 @@ add_executable(dispatch "$CASES/dispatch.f90" "$SHIMS/host_side.o")
 target_compile_options(dispatch PRIVATE -fopenmp $CPU)
 target_link_options(dispatch PRIVATE -fopenmp $CPU "SHELL:-Xoffload-linker $SHIMS/device_shim.o" -Wl,-rpath,$LLVM_DIR/lib)
 fatweld_enable(dispatch --share-types=auto)
+
+add_executable(on_gpu "$CASES/objects/parallel_data.f90")
+target_compile_options(on_gpu PRIVATE -O2 -fopenmp --offload-arch=sm_90)
+target_link_options(on_gpu PRIVATE -fopenmp --offload-arch=sm_90)
+fatweld_enable(on_gpu)
 END
     FC=flang cmake -B build -DCMAKE_PREFIX_PATH="$PREFIX"
     cmake --build build
     same "$(build/dispatch)" "$(right_answer dispatch)"
+    same "$(on_simulator build/on_gpu)" "$(right_answer parallel_data)"
 }
 
 @test "each command has help with an example, a manual page, and completion" {

@@ -5,7 +5,7 @@ RUNTIME_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-stack-protector -fno-plt -U_
 RUNTIME_FLAGS_x86_64 := -fcf-protection
 RUNTIME_FLAGS_aarch64 := -mbranch-protection=standard -mno-outline-atomics
 
-OWN_MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+OWN_MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 runtime_cc = $(if $(filter $(OWN_MACHINE),$1),$(CC),$(shell command -v $1-linux-gnu-gcc))
 RUNTIME_MACHINES := $(foreach machine,x86_64 aarch64,$(if $(call runtime_cc,$(machine)),$(machine)))
 

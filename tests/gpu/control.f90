@@ -1,4 +1,4 @@
-! A parallel kernel with no derived type. If it fails, the fault is the borrowed device runtime's.
+! A parallel kernel with no derived type. If it fails on a GPU, the fault is not in sharing types.
 program control
   implicit none
   integer :: i, squares(1000)
