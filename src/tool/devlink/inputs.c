@@ -189,7 +189,9 @@ static bool add_linker_args(Gathering *gathering) {
         const char *path = **arg != '-' ? *arg : name ? find_archive(gathering, name) : NULL;
         if (path && !add_path(gathering, path))
             return false;
-        if (!path && !text_equal(*arg, "-l" OPENMP_RUNTIME))
+        bool is_taken = path || text_equal(*arg, "-l" OPENMP_RUNTIME) ||
+                        (devlink_is_for_gpu(target) && text_starts_with(*arg, "-L"));
+        if (!is_taken)
             vec_push(gathering->arena, &target->linker_flags, *arg);
     }
     return true;
