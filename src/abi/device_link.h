@@ -5,6 +5,8 @@
 #include "abi/table_format.h"
 
 #define IMAGE_RECORD_SYMBOL "__fatweld_image"
+// Points at what the record starts with. Under unified memory, libomptarget overwrites the record.
+#define FIRST_RECORD_SYMBOL "__fatweld_first_record"
 #define LINKED_IMAGES_SYMBOL "fatweld_rt_linked_images"
 // An image that has this was wholly built from the launcher's bitcode. It reads no type info on
 // the host, and has no type of its own that the host might share.
@@ -19,8 +21,8 @@ enum {
 // sides may use the same descriptors and pointers. The runtime writes these before the first
 // launch.
 //
-// libomptarget wants each variable of a file in all its images, with one size. So this is the only
-// one that fatweld adds. A GPU has it in constant memory, which an instruction reads at no cost.
+// libomptarget wants each variable of a file in all its images, with one size. So fatweld adds only
+// this and one pointer. A GPU has it in constant memory, which an instruction reads at no cost.
 typedef struct {
     const void *addresses[RECORD_ADDRESS_COUNT];
     const void **const *places; // in device memory: where each further address goes
@@ -50,5 +52,5 @@ typedef struct {
     uint64_t version;
     OpenmpRegistration registration;
     const LinkedImage *images; // as many as are registered
-    ImageRecord *record;       // the host's side of the record's offload entry; never read
+    ImageRecord *record;       // the host's side of its offload entry, and then of the pointer's
 } LinkedImages;

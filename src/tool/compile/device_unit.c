@@ -183,11 +183,14 @@ static bool find_binding(const Mlir *unit, const Map *tables, const MlirOp *call
 }
 
 // The first operand is the object, and the rest are the arguments.
-static bool mark_call(Mlir *unit, const Map *tables, MlirOp *call, Diag *diag) {
+static bool mark_call(Mlir *unit, const Map *tables, MlirOp *call, Strings *lookups, Diag *diag) {
     size_t number;
     if (!find_binding(unit, tables, call, &number, diag))
         return false;
     Arena *arena = unit->arena;
+    // The name of a private binding starts with that of its type.
+    const char *binding = mlir_get_name(arena, call, "method"), *dot = strrchr(binding, '.');
+    vec_push(arena, lookups, arena_printf(arena, BINDING_PREFIX "%s", dot ? dot + 1 : binding));
     const char *object_type = call->operand_types.items[0], *v = mlir_new_value(unit),
                *declared = mlir_derived_alias(unit, object_type);
     Strings arguments = {.items = call->operand_types.items + 1, .count = call->operands.count - 1};
@@ -201,10 +204,9 @@ static bool mark_call(Mlir *unit, const Map *tables, MlirOp *call, Diag *diag) {
                    "%s_c = \"fir.type_desc\"() <{in_type = %s}> : () -> !fir.tdesc<%s>\n"
                    "%s_d = \"fir.convert\"(%s_c) : (!fir.tdesc<%s>) -> " TYPE_ADDRESS "\n"
                    "%s_e = \"arith.constant\"() <{value = %zu : i64}> : () -> i64\n"
-                   "%s_f = \"fir.call\"(%s_b, %s_d, %s_e) <{callee = @" BINDING_SYMBOL
-                   "}> : " BINDING_SIGNATURE "\n%s = \"fir.convert\"(%s_f) : (i64) -> (%s)\n",
+                   "%s_f = \"fir.call\"(%s_b, %s_d, %s_e) <{callee = @%s}> : " BINDING_SIGNATURE "\n%s = \"fir.convert\"(%s_f) : (i64) -> (%s)\n",
                    v, call->operands.items[0], object_type, v, v, v, declared, declared, v, v,
-                   declared, v, number, v, v, v, v, v, v, signature);
+                   declared, v, number, v, v, v, v, *vec_last(lookups), v, v, signature);
     if (!lookup)
         return false;
     vec_each (op, lookup)
@@ -227,16 +229,24 @@ static bool mark_calls(Mlir *unit, Diag *diag) {
     vec_each (op, mlir_definitions(unit))
         if (mlir_is(*op, "fir.type_info"))
             map_put(unit->arena, &tables, symbol_of(unit, *op), *op);
+    Strings lookups = {0};
     vec_each (call, &calls)
-        if (!mark_call(unit, &tables, *call, diag))
+        if (!mark_call(unit, &tables, *call, &lookups, diag))
             return false;
-    const MlirOps *declaration = mlir_parse(
-        unit, diag,
-        "\"func.func\"() <{function_type = " BINDING_SIGNATURE ", sym_name = \"" BINDING_SYMBOL
-        "\", sym_visibility = \"private\"}> ({}) : () -> () loc(unknown)");
-    if (declaration)
+    strings_sort(&lookups);
+    vec_each (name, &lookups) {
+        if (name != lookups.items && text_equal(*name, name[-1]))
+            continue;
+        const MlirOps *declaration =
+            mlir_parse(unit, diag,
+                       "\"func.func\"() <{function_type = " BINDING_SIGNATURE ", sym_name = \"%s\", "
+                       "sym_visibility = \"private\"}> ({}) : () -> () loc(unknown)",
+                       *name);
+        if (!declaration)
+            return false;
         mlir_insert_before(unit, mlir_definitions(unit)->items[0], declaration);
-    return declaration != NULL;
+    }
+    return true;
 }
 
 // The front end ran for the host, so that the unit may have every kind and module that it has

@@ -11,8 +11,9 @@
 // link without fatweld, which would leave them out, fails with this name.
 #define LINK_GUARD_SYMBOL "target_regions_must_be_linked_with_fatweld_flang"
 
-// Stands for the lookup in a type-bound call: PROCEDURE = BINDING(DYNAMIC TYPE, DECLARED TYPE, N).
-#define BINDING_SYMBOL "__fatweld_binding"
+// With a binding's name after it, stands for the lookup in a type-bound call. Its arguments are the
+// dynamic type, the declared type and the binding's number, and it gives the procedure.
+#define BINDING_PREFIX "__fatweld_binding_"
 // A procedure with a target region is not device code. Other procedures call it by this name.
 #define HOST_ONLY_SUFFIX "$host"
 

@@ -17,6 +17,7 @@
 #define REPORT_HOST_TYPE_READ "host-type-read"
 #define REPORT_GRID_CONSTANT "grid-constant"
 #define REPORT_MMRA_TAG "mmra-tag"
+#define REPORT_PROPERTY "property" // of the image, as KEY=VALUE
 #define REPORT_IR "ir"
 #define REPORT_UNDEFINED "undefined"
 #define REPORT_HOST_ADDRESS_IN_RECORD "host-address-in-record"

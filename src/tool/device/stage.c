@@ -85,7 +85,8 @@ static Strings *list_for(DeviceResult *result, const char *key) {
                                {REPORT_HOST_TYPE_READ, &result->host_types_read},
                                {REPORT_GRID_CONSTANT, &result->grid_constants},
                                {REPORT_MMRA_TAG, &result->mmra_tags},
-                               {REPORT_UNDEFINED, &result->undefined},
+                               {REPORT_PROPERTY, &result->properties},
+{REPORT_UNDEFINED, &result->undefined},
                                {REPORT_HOST_ADDRESS_IN_RECORD, &result->addresses_in_record},
                                {REPORT_HOST_ADDRESS_IN_PLACE, &result->addresses_in_places}};
     return find_list(lists, COUNT_OF(lists), key);

@@ -96,6 +96,7 @@ typedef struct {
     Bytes code;
     const char *ir; // as text, before code generation; if the job asks
     Strings slots;
+    Strings properties; // for the image, each as KEY=VALUE
     VEC(TableVariable) managed;        // defined here, without the slots
     Strings host_types_read;           // type info that the GPU may now read on the host
     Strings grid_constants, mmra_tags; // from a survey

@@ -9,12 +9,14 @@
 
 typedef VEC(DevlinkTarget) Targets;
 
-bool devlink_code_needs_image(const OffloadImage *code) {
+bool devlink_code_needs_image(const OffloadImage *code, bool has_runtime) {
     SCOPED_ARENA(arena);
     UnitFacts facts;
     return !facts_read(&arena, offload_property(code, FACTS_PROPERTY), &facts,
                        &(Diag){.arena = &arena}) ||
-           facts.has_entries;
+           facts.has_entries ||
+           (has_runtime && facts.declared.count &&
+            !text_starts_with(offload_property(code, "triple"), "nvptx"));
 }
 
 static const char *machine_of(const OffloadImage *code) {
@@ -44,7 +46,7 @@ static bool find_targets(const Assembler *assembler, const DevlinkRequest *reque
                          Targets *targets, Diag *diag) {
     vec_each (file, &request->files)
         vec_each (code, &file->codes)
-            if (!file->is_library && devlink_code_needs_image(code))
+            if (!file->is_library && devlink_code_needs_image(code, request->has_runtime))
                 add_target(assembler->arena, code, targets);
     vec_each (target, targets) {
         if (devlink_is_for_gpu(target) && !assembler->ptxas)
@@ -170,6 +172,12 @@ bool devlink_run(Assembler assembler, const DevlinkRequest *request, DevlinkImag
             return false;
         vec_push(arena, &image.offload.properties, (OffloadProperty){"triple", target->triple});
         vec_push(arena, &image.offload.properties, (OffloadProperty){"arch", target->arch});
+        vec_each (property, &image.result.properties) {
+            size_t length = strcspn(*property, "=");
+            vec_push(arena, &image.offload.properties,
+                     (OffloadProperty){arena_strndup(arena, *property, length),
+                                       *property + length + ((*property)[length] != 0)});
+        }
         vec_push(arena, images, image);
     }
     return true;

@@ -23,6 +23,7 @@ typedef struct {
     const WrapperOptions *wrapper;
     Strings folders, libraries;  // the host's -L, and its libraries as the line names them
     Strings names_in_other_code; // symbols of host code that the launcher has not seen
+    bool has_runtime; // the link has libomptarget
 } DevlinkRequest;
 
 typedef struct {
@@ -33,8 +34,9 @@ typedef struct {
 
 typedef VEC(DevlinkImage) DevlinkImages;
 
-// Whether this code has kernels or variables, and so needs an image.
-bool devlink_code_needs_image(const OffloadImage *code);
+// Whether this code has kernels or variables, and so needs an image. On the CPU device other files'
+// kernels may call its declare-target procedures, so those count if libomptarget is in the link.
+bool devlink_code_needs_image(const OffloadImage *code, bool has_runtime);
 bool devlink_knows_target(const OffloadImage *code);
 
 bool devlink_run(Assembler assembler, const DevlinkRequest *request, DevlinkImages *images,

@@ -125,7 +125,7 @@ static const char *arch_to_take(const DevlinkFile *file, const DevlinkTarget *ta
 static bool add_file(Gathering *gathering, const DevlinkFile *file) {
     const char *arch = arch_to_take(file, gathering->target);
     vec_each (code, &file->codes) {
-        if (!arch && !file->is_library && facts_of(code) && devlink_code_needs_image(code))
+        if (!arch && !file->is_library && facts_of(code) && devlink_code_needs_image(code, false))
             return fail(gathering->diag,
                         "%s has target regions, but no code for %s; compile every unit for the "
                         "same targets",

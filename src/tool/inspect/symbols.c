@@ -4,7 +4,7 @@
 #include "device/stage.h"
 #include "format/contents.h"
 #include "inspect/kernels.h"
-#include "inspect/sections.h"
+#include "inspect/target_regions.h"
 
 #include <inttypes.h>
 
@@ -18,6 +18,7 @@ typedef struct {
     Inspection *inspection;
     KernelTotals kernels;
     Strings managed, grid_constants, mmra;
+    json_t *target_regions;
     Scratch *scratch;
 } Symbols;
 
@@ -70,6 +71,9 @@ static bool read_code(Symbols *symbols, const Container *container, const Code *
     vec_each (kernel, &contents.kernels)
         if (code->kind == CODE_CUBIN)
             kernel_totals_add(&symbols->kernels, kernel->name, kernel->size);
+    if (code->kind == CODE_CUBIN && symbols->target_regions &&
+        !target_regions_read(inspection, container, code, bytes, symbols->target_regions))
+        return fail_in(inspection->diag, place);
     keep_names(inspection->arena, &symbols->managed, &contents.managed);
     if (inspection->request->lists_grid_constants)
         keep_names(inspection->arena, &symbols->grid_constants, &contents.grid_constants);
@@ -137,6 +141,8 @@ static void write_names(Inspection *inspection, const char *key, const char *hea
 bool inspect_symbols(Inspection *inspection) {
     const InspectRequest *request = inspection->request;
     Symbols symbols = {inspection, .kernels = {.arena = inspection->arena}};
+    if (request->lists_kernels)
+        symbols.target_regions = json_add_array(inspection->json, "target_regions");
     vec_each (container, &inspection->catalog.containers)
         vec_each (code, &(*container)->codes)
             if (!code->is_opaque && is_worth_reading(request, code) &&
@@ -144,6 +150,7 @@ bool inspect_symbols(Inspection *inspection) {
                 return false;
     if (request->lists_kernels)
         write_kernels(inspection, &symbols.kernels);
+    target_regions_write(inspection, symbols.target_regions);
     if (request->lists_managed)
         write_names(inspection, "managed", "managed variables", &symbols.managed);
     if (request->lists_grid_constants)

@@ -54,24 +54,28 @@ bool libraries_read_calls(Arena *arena, const Units *libraries, DeviceCallsList 
     return true;
 }
 
-bool libraries_check_calls(const Weld *weld, const Units *libraries, const Units *taken) {
-    if (!weld->libraries.count)
-        return true;
+bool libraries_check_calls(const Weld *weld, const Units *libraries, const Units *taken,
+                           const OffloadImages *own_images) {
     DeviceCallsList all = {0};
     vec_each (calls, &weld->libraries)
         vec_push(weld->arena, &all, *calls);
+    if (!device_calls_add(weld->arena, &all, weld->output, own_images, weld->diag))
+        return false;
+    size_t caller_count = all.count;
+    if (!caller_count)
+        return true;
     bool registers_types = weld->mode == SHARE_ALL;
     vec_each (unit, taken) {
         registers_types |= unit_has_finished_code(*unit);
         if (!add_images(weld->arena, *unit, weld->output, &all, weld->diag))
             return false;
     }
-    vec_each (caller, &weld->libraries) {
+    for (const DeviceCalls *caller = all.items; caller < all.items + caller_count; caller++) {
         UnreachableBindings found =
             device_calls_find_unreachable(weld->arena, caller, &all, &weld->host_bindings);
         if (found.problem)
             warn(weld->diag, "%s: %s; %s", weld->output, found.problem, found.cure);
-        else if (!caller->is_for_cpu && !registers_types)
+        else if (!caller->is_for_cpu && !caller->is_whole && !registers_types)
             warn_about_unregistered(weld, libraries, caller);
     }
     return true;

@@ -257,11 +257,13 @@ static bool read_calls(Link *link) {
     Weld *weld = &link->weld;
     if (!libraries_read_calls(link->arena, &link->inputs.libraries, &weld->libraries, link->diag))
         return false;
-    if (!weld->libraries.count && !any_unit(&link->taken, has_openmp_image) &&
-        openmp_link_is_whole(&link->openmp))
+    OffloadImages own = {0};
+    vec_each (image, &link->openmp.images)
+        vec_push(link->arena, &own, image->offload);
+    if (!weld->libraries.count && !any_unit(&link->taken, has_openmp_image) && !own.count)
         return true;
     return read_host_bindings(link) &&
-           libraries_check_calls(weld, &link->inputs.libraries, &link->taken);
+           libraries_check_calls(weld, &link->inputs.libraries, &link->taken, &own);
 }
 
 static void choose_whether_to_share(Link *link) {

@@ -70,27 +70,34 @@ static void describe_image(Writing *writing, uint64_t at, const DevlinkImage *im
                   &image->result.addresses_in_places);
 }
 
-// Returns its offload entry.
+static void add_entry(Writing *writing, TableLayout *entries, const char *name, uint64_t offset,
+                      uint64_t size, uint32_t flags) {
+    OffloadEntry entry = {.version = OFFLOAD_ENTRY_VERSION,
+                          .offload_kind = OFFLOAD_ENTRY_OPENMP,
+                          .flags = flags,
+                          .size = size};
+    uint64_t at = buffer_add(&entries->bytes, &entry, sizeof entry);
+    vec_push(entries->bytes.arena, &entries->pointers,
+             (TablePointer){at + offsetof(OffloadEntry, address), POINTER_TO_OWN, RECORD_SYMBOL, offset});
+    vec_push(entries->bytes.arena, &entries->pointers,
+             (TablePointer){at + offsetof(OffloadEntry, name), POINTER_TO_OWN, LINKED_IMAGES_SYMBOL,
+                            buffer_add_c_string(&writing->list.bytes, name)});
+}
+
+// Returns the offload entries.
 static TableLayout lay_out_record(Writing *writing) {
     Object *object = writing->additions->table_object;
     size_t record = object_add_section(object, ".data", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, 8);
-    buffer_add_zeros(object_section_contents(object, record), sizeof(ImageRecord));
+    buffer_add_zeros(object_section_contents(object, record), sizeof(ImageRecord) + sizeof(void *));
     additions_define(object, RECORD_SYMBOL, record);
     additions_define(object, LINK_GUARD_SYMBOL, record);
     point(writing, offsetof(LinkedImages, record), POINTER_TO_OWN, RECORD_SYMBOL, 0);
 
-    TableLayout entry = {.bytes.arena = writing->additions->arena};
-    buffer_add(&entry.bytes,
-               &(OffloadEntry){.version = OFFLOAD_ENTRY_VERSION,
-                               .offload_kind = OFFLOAD_ENTRY_OPENMP,
-                               .size = sizeof(ImageRecord)},
-               sizeof(OffloadEntry));
-    vec_push(entry.bytes.arena, &entry.pointers,
-             (TablePointer){offsetof(OffloadEntry, address), POINTER_TO_OWN, RECORD_SYMBOL, 0});
-    vec_push(entry.bytes.arena, &entry.pointers,
-             (TablePointer){offsetof(OffloadEntry, name), POINTER_TO_OWN, LINKED_IMAGES_SYMBOL,
-                            buffer_add_c_string(&writing->list.bytes, IMAGE_RECORD_SYMBOL)});
-    return entry;
+    TableLayout entries = {.bytes.arena = writing->additions->arena};
+    add_entry(writing, &entries, IMAGE_RECORD_SYMBOL, 0, sizeof(ImageRecord), 0);
+    add_entry(writing, &entries, FIRST_RECORD_SYMBOL, sizeof(ImageRecord), sizeof(void *),
+              OFFLOAD_ENTRY_INDIRECT);
+    return entries;
 }
 
 static bool plan_image(Weld *weld, const DevlinkImage *image, uint64_t offset, OpenmpCells *cells) {

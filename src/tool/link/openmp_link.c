@@ -71,6 +71,7 @@ static void describe_line(const Linker *linker, DevlinkRequest *request) {
         else if (file && (archive_has_magic(file->bytes) || elf_type(file->bytes) == ET_DYN))
             vec_push(linker->arena, &request->libraries, file->path);
     }
+    request->has_runtime = strings_contain(&request->libraries, "-lomptarget");
 }
 
 static Unit *take_out_clangs_result(Units *taken) {
@@ -107,11 +108,13 @@ bool openmp_link_run(Linker *linker, Units *taken, OpenmpLink *result) {
     *result = (OpenmpLink){.kept.arena = linker->arena};
     if (!find_files(linker, taken, &request))
         return false;
+    if (request.files.count)
+        describe_line(linker, &request);
     bool has_entries = false, has_launched = false;
     vec_each (file, &request.files)
         vec_each (code, &file->codes) {
             has_launched |= is_launched(code);
-            has_entries |= !file->is_library && devlink_code_needs_image(code) &&
+            has_entries |= !file->is_library && devlink_code_needs_image(code, request.has_runtime) &&
                            (is_launched(code) || wrapper.stands_in);
             if (line->is_shared && is_launched(code) && !file->is_library)
                 offload_write(&result->kept, code);
@@ -122,7 +125,6 @@ bool openmp_link_run(Linker *linker, Units *taken, OpenmpLink *result) {
         wrapper_options_of_parent(linker->arena, &wrapper);
         result->replaced = take_out_clangs_result(taken);
     }
-    describe_line(linker, &request);
     if (has_launched)
         find_names_in_other_code(linker, &request.names_in_other_code);
     if (!check_targets(&request, linker->diag) || !linker_ensure_scratch(linker))

@@ -25,6 +25,16 @@ static bool read_image(Arena *arena, const OffloadImage *image, DeviceCalls *cal
     return true;
 }
 
+static void read_properties(Arena *arena, const OffloadImage *image, DeviceCalls *calls) {
+    Strings marks = strings_split(arena, offload_property(image, CALLS_PROPERTY), " "),
+            types = strings_split(arena, offload_property(image, TYPES_PROPERTY), " ");
+    calls->is_whole = marks.count != 0;
+    vec_each (mark, &marks)
+        map_put(arena, &calls->marks, *mark, *mark);
+    vec_each (type, &types)
+        map_put(arena, &calls->known_types, fortran_type_name(arena, *type), *type);
+}
+
 bool device_calls_add(Arena *arena, DeviceCallsList *list, const char *file,
                       const OffloadImages *images, Diag *diag) {
     vec_each (image, images) {
@@ -32,6 +42,7 @@ bool device_calls_add(Arena *arena, DeviceCallsList *list, const char *file,
                              .is_for_cpu = !cubin_has_magic(image->image)};
         if (elf_is_64bit_little_endian(image->image) && !read_image(arena, image, &calls, diag))
             return fail_in(diag, file);
+        read_properties(arena, image, &calls);
         if (calls.marks.count || calls.pinned.count)
             vec_push(arena, list, calls);
     }
@@ -57,23 +68,30 @@ UnreachableBindings device_calls_find_unreachable(Arena *arena, const DeviceCall
                                                   const DeviceCallsList *all,
                                                   const HostBindings *host) {
     UnreachableBindings found = {0};
+    Strings procedures = {0};
     vec_each (table, &host->tables)
         vec_each (binding, &table->bindings)
             if (caller->marks.count &&
+                !map_get(&caller->known_types, fortran_type_name(arena, table->symbol->name)) &&
                 map_get(&caller->marks, call_mark_name(arena, binding->number, binding->name)) &&
-                !can_reach(caller, all, binding->procedure))
+                !can_reach(caller, all, binding->procedure)) {
                 strings_add_new(arena, &found.types, fortran_type_name(arena, table->symbol->name));
+                strings_add_new(arena, &procedures, fortran_procedure_name(arena, binding->procedure));
+            }
     if (!found.types.count)
         return found;
     strings_sort(&found.types);
     found.problem =
-        arena_printf(arena, "given its %s, the %s code of %s would call a host procedure",
-                     strings_join(arena, &found.types, ", "), caller->target, caller->file);
+        arena_printf(arena, "given its %s, the %s code of %s would %s",
+                     strings_join(arena, &found.types, ", "), caller->target, caller->file,
+                     caller->is_whole ? arena_printf(arena, "stop, for want of device code for %s",
+                                                     strings_abridge(arena, &procedures))
+                                      : "call a host procedure");
     found.cure = caller->is_for_cpu
                      ? "declare the overriding procedure target, and compile its unit through "
                        "fatweld compile"
-                     : "a GPU cannot call into another file's device code, so make that library a "
-                       "static one, or move the type into it";
+                     : "a GPU cannot call into another file's device code, so compile the type's unit "
+                       "through fatweld-flang into the file that has the kernel, or make that a static library";
     return found;
 }
 

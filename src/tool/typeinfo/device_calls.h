@@ -1,17 +1,22 @@
 // Type-bound calls between files. A library's kernel may be given an object whose binding is
 // overridden in the executable, or the other way round.
 //
-// What an image calls and what it offers can both be read from its symbols: the launcher's call
-// marks and pins (names.h).
+// An image from the device link lists what it calls, and the types that it knows, in properties. One
+// from release 0.2's launcher has a symbol for each call. What either offers others is its pins.
 #pragma once
 
 #include "format/offload.h"
 #include "typeinfo/host_bindings.h"
 
+#define CALLS_PROPERTY "fatweld-calls"     // call marks (names.h), between spaces
+#define TYPES_PROPERTY "fatweld-types"     // descriptors, likewise
+#define KERNELS_PROPERTY "fatweld-kernels" // JSON: each one's file and indirect calls, by name
+
 typedef struct {
     const char *file, *target;
     bool is_for_cpu;
-    Map marks;
+    bool is_whole; // so it stops at a type that it does not know
+    Map marks, known_types;
     Strings pinned; // procedures
     Map is_pinned;
 } DeviceCalls;

@@ -119,6 +119,16 @@ const char *fortran_type_name(Arena *arena, const char *descriptor) {
                        : name;
 }
 
+const char *fortran_procedure_name(Arena *arena, const char *symbol) {
+    if (text_equal(symbol, "_QQmain"))
+        return "the main program";
+    if (!text_starts_with(symbol, "_Q")) // an external procedure's symbol ends with an underscore
+        return arena_strndup(arena, symbol,
+                             strlen(symbol) - (*symbol != '_' && text_ends_with(symbol, "_")));
+    Strings scopes = strings_split(arena, symbol + strlen("_Q"), "MSFP");
+    return strings_join(arena, &scopes, "::");
+}
+
 // The names of users' things are in lower case. Each kind parameter follows a K, or a KN.
 const char *descriptor_of_type(Arena *arena, const char *type) {
     const char *mark = strrchr(type, 'T');

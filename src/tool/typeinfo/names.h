@@ -31,6 +31,7 @@ bool type_is_built_in(const char *symbol);
 
 // As a programmer would say it: shapes::circle.
 const char *fortran_type_name(Arena *arena, const char *descriptor);
+const char *fortran_procedure_name(Arena *arena, const char *symbol);
 
 // The descriptor of a type, from the name that flang gives the type itself: _QMshapesTcircle.
 const char *descriptor_of_type(Arena *arena, const char *type);

@@ -216,6 +216,9 @@ static LLVMValueRef binding_test(Program *program, LLVMValueRef call, LLVMValueR
     Test test = {program, LLVMGetNamedFunction(worker->module, name), .model = call};
     if (test.function)
         return test.function;
+    strings_add_new(worker->arena, &program->bindings_called,
+                    call_mark_name(worker->arena, binding,
+                                   text_after(ir_name(ir_direct_callee(lookup)), BINDING_PREFIX)));
     Cases cases = declared ? cases_of_binding(program, declared, binding) : (Cases){0};
     LLVMValueRef type = start_test(&test, name, cases.count);
     choose(&test, type, &cases, program->is_mixed ? NULL : &program->type_numbers, NULL);
@@ -301,7 +304,7 @@ static LLVMValueRef pointer_test(Program *program, LLVMValueRef call) {
 static LLVMValueRef lookup_of(LLVMValueRef callee) {
     LLVMValueRef call = LLVMIsAIntToPtrInst(callee) ? LLVMGetOperand(callee, 0) : NULL;
     LLVMValueRef function = call ? ir_direct_callee(call) : NULL;
-    return function && text_equal(ir_name(function), BINDING_SYMBOL) ? call : NULL;
+    return function && text_starts_with(ir_name(function), BINDING_PREFIX) ? call : NULL;
 }
 
 static void make_direct(Program *program, LLVMValueRef call) {

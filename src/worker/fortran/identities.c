@@ -190,7 +190,10 @@ static void fill_record(Resolution *resolution) {
     words[offsetof(ImageRecord, number) / POINTER_SIZE] = LLVMConstIntToPtr(
         LLVMConstInt(LLVMInt64TypeInContext(worker->context), worker->job.image_number, false),
         pointer);
-    LLVMSetInitializer(resolution->record, LLVMConstArray2(pointer, words, COUNT_OF(words)));
+    LLVMValueRef first = ir_add_variable(worker->module, "fatweld.record",
+                                         LLVMConstArray2(pointer, words, COUNT_OF(words)));
+    openmp_export(ir_add_variable(worker->module, FIRST_RECORD_SYMBOL, first));
+    LLVMSetInitializer(resolution->record, LLVMConstNull(LLVMGlobalGetValueType(resolution->record)));
     openmp_export(resolution->record);
     LLVMSetLinkage(resolution->record, LLVMExternalLinkage);
 }

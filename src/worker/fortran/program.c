@@ -135,7 +135,7 @@ static bool finish(Program *program) {
                                    "simplifycfg,early-cse),globaldce") ||
         !identities_resolve(program))
         return false;
-    vec_push(worker->arena, &program->roots, IMAGE_RECORD_SYMBOL);
+    strings_add(worker->arena, &program->roots, IMAGE_RECORD_SYMBOL, FIRST_RECORD_SYMBOL);
     if (program->is_mixed)
         return slots_apply(worker);
     vec_push(worker->arena, &program->roots, WHOLE_PROGRAM_SYMBOL);
@@ -199,6 +199,7 @@ bool program_link_fortran(Worker *worker) {
     worker->first_unit_tag = unit_tag(worker->arena, &(Strings){0}, worker->job.output_name);
     if (!prepare(&program) || !(is_unit ? finish_unit(&program) : link_program(&program)))
         return false;
+    summary_report(&program);
     if (!program.facts.wants_lines)
         LLVMStripModuleDebugInfo(worker->module);
     if (worker->job.reports_ir)

@@ -47,6 +47,7 @@ typedef struct {
     Map types_by_descriptor;
     Numbering type_numbers;
     Numbering procedure_numbers; // of those that a pointer may lead to
+    Strings bindings_called; // as call marks
     Map is_pointed_at, is_closure;
 
     Libraries libraries;
@@ -114,6 +115,8 @@ void mathematics_lower(Worker *worker, LLVMValueRef function);
 
 // runtime_calls.c: before anything is taken from the libraries.
 void runtime_calls_choose(Program *program);
+// summary.c
+void summary_report(Program *program);
 
 // descriptors.c
 void descriptors_align(Worker *worker, LLVMValueRef function);
