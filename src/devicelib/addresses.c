@@ -1,9 +1,16 @@
 // Finds things by their address on the host.
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
     NUMBER_SHIFT = 48, // no address reaches this bit
 };
+
+// In halves, which takes a GPU two instructions.
+static inline bool is_for(uint64_t entry, uint64_t address) {
+    return ((uint32_t)entry == (uint32_t)address) &
+           ((uint16_t)((uint32_t)(entry >> 32) ^ (uint32_t)(address >> 32)) == 0);
+}
 
 // The place of an address among the keys, counted from 1; 0 if it is not there. Only the run knows
 // the keys, so they are hashed as they are met: an entry of the cache is an address with its number
@@ -13,12 +20,12 @@ __attribute__((always_inline)) uint32_t __fatweld_look_up(uint64_t address, cons
                                                           uint32_t mask, uint32_t shift) {
     uint32_t place = (uint32_t)address >> shift & mask;
     uint64_t entry = cache[place];
-    if (__builtin_expect((entry ^ address) << (64 - NUMBER_SHIFT) == 0, 1))
+    if (__builtin_expect(is_for(entry, address), 1))
         return (uint32_t)(entry >> NUMBER_SHIFT);
 #pragma clang loop unroll(disable)
     for (uint32_t tries = 0; entry && tries < count; tries++) {
         entry = cache[place = (place + 1) & mask];
-        if ((entry ^ address) << (64 - NUMBER_SHIFT) == 0)
+        if (is_for(entry, address))
             return (uint32_t)(entry >> NUMBER_SHIFT);
     }
 #pragma clang loop unroll(disable)

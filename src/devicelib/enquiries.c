@@ -9,8 +9,8 @@ enum {
     FORTRAN_TYPE_NONE = 0xff, // class(*) that holds nothing
 };
 
-__attribute__((always_inline)) const void *__fatweld_dynamic_type(const Descriptor *descriptor) {
-    return descriptor_type(descriptor);
+__attribute__((always_inline)) void __fatweld_selector(const void *identity) {
+    (void)identity;
 }
 
 __attribute__((always_inline)) void __fatweld_require_known_type(const void *identity,

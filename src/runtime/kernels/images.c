@@ -63,8 +63,8 @@ static bool fill_further_addresses(const LoadedImage *image, const ImageRecord *
 
 static bool fill(LoadedImage *image) {
     ImageRecord record;
-    const void *first =
-        fatweld_rt_on_device((const TableCell *)(fatweld_rt_linked_images.record + 1), image->device);
+    const void *first = fatweld_rt_on_device(
+        (const TableCell *)(fatweld_rt_linked_images.record + 1), image->device);
     if (!fatweld_rt_copy_from(&record, first, sizeof record, image->device))
         return false;
     image->image = &fatweld_rt_linked_images.images[record.number];

@@ -97,9 +97,21 @@ static bool run_packager(Launch *launch, const Strings *step) {
     return packager_run(launch->arena, step, &launch->codes, has_entries, launch->diag);
 }
 
+// Under -save-temps flang asks itself to assemble, which only clang can.
+static Command command_for(Arena *arena, const Strings *step) {
+    Command command = {0};
+    const char *program = step->items[0];
+    strings_add_array(arena, &command.args, step->items, step->count);
+    if (strings_contain(step, "-cc1as"))
+        command.args.items[0] =
+            arena_printf(arena, "%.*sclang", (int)(path_base_name(program) - program), program);
+    return command;
+}
+
 static bool run_host_step(Launch *launch, const Strings *step, int *status) {
     const bool *has_entries = find_input(step, &launch->holders);
-    if (!process_run(&(Command){.args = *step}, status, launch->diag))
+    Command command = command_for(launch->arena, step);
+    if (!process_run(&command, status, launch->diag))
         return false;
     if (*status != 0 || !has_entries)
         return true;

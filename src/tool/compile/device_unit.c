@@ -166,6 +166,23 @@ static void choose_procedures(Mlir *unit, Keep keep) {
         refer_to_stand_ins(unit, &stand_ins);
 }
 
+static void insert_for(Mlir *unit, const MlirOp *op, const MlirOps *added) {
+    vec_each (one, added)
+        (*one)->location = op->location;
+    mlir_insert_before(unit, op, added);
+}
+
+static bool declare(Mlir *unit, const char *name, const char *signature, Diag *diag) {
+    const MlirOps *declaration =
+        mlir_parse(unit, diag,
+                   "\"func.func\"() <{function_type = %s, sym_name = \"%s\", sym_visibility = "
+                   "\"private\"}> ({}) : () -> () loc(unknown)",
+                   signature, name);
+    if (declaration)
+        mlir_insert_before(unit, mlir_definitions(unit)->items[0], declaration);
+    return declaration != NULL;
+}
+
 static bool find_binding(const Mlir *unit, const Map *tables, const MlirOp *call, size_t *number,
                          Diag *diag) {
     const char *type = call->operands.count ? mlir_derived_name(unit, call->operand_types.items[0])
@@ -204,14 +221,13 @@ static bool mark_call(Mlir *unit, const Map *tables, MlirOp *call, Strings *look
                    "%s_c = \"fir.type_desc\"() <{in_type = %s}> : () -> !fir.tdesc<%s>\n"
                    "%s_d = \"fir.convert\"(%s_c) : (!fir.tdesc<%s>) -> " TYPE_ADDRESS "\n"
                    "%s_e = \"arith.constant\"() <{value = %zu : i64}> : () -> i64\n"
-                   "%s_f = \"fir.call\"(%s_b, %s_d, %s_e) <{callee = @%s}> : " BINDING_SIGNATURE "\n%s = \"fir.convert\"(%s_f) : (i64) -> (%s)\n",
+                   "%s_f = \"fir.call\"(%s_b, %s_d, %s_e) <{callee = @%s}> : " BINDING_SIGNATURE
+                   "\n%s = \"fir.convert\"(%s_f) : (i64) -> (%s)\n",
                    v, call->operands.items[0], object_type, v, v, v, declared, declared, v, v,
                    declared, v, number, v, v, v, v, *vec_last(lookups), v, v, signature);
     if (!lookup)
         return false;
-    vec_each (op, lookup)
-        (*op)->location = call->location;
-    mlir_insert_before(unit, call, lookup);
+    insert_for(unit, call, lookup);
     const char *procedure_attributes = mlir_get(call, "procedure_attrs");
     call->name = "fir.call";
     call->operands.items[0] = v;
@@ -234,19 +250,36 @@ static bool mark_calls(Mlir *unit, Diag *diag) {
         if (!mark_call(unit, &tables, *call, &lookups, diag))
             return false;
     strings_sort(&lookups);
-    vec_each (name, &lookups) {
-        if (name != lookups.items && text_equal(*name, name[-1]))
-            continue;
-        const MlirOps *declaration =
-            mlir_parse(unit, diag,
-                       "\"func.func\"() <{function_type = " BINDING_SIGNATURE ", sym_name = \"%s\", "
-                       "sym_visibility = \"private\"}> ({}) : () -> () loc(unknown)",
-                       *name);
-        if (!declaration)
+    vec_each (name, &lookups)
+        if ((name == lookups.items || !text_equal(*name, name[-1])) &&
+            !declare(unit, *name, BINDING_SIGNATURE, diag))
             return false;
-        mlir_insert_before(unit, mlir_definitions(unit)->items[0], declaration);
-    }
     return true;
+}
+
+// flang asks its runtime about each CLASS IS, and gives it the whole descriptor. Where the type is
+// in that depends on the rank, which only HLFIR knows.
+static bool mark_selectors(Mlir *unit, Diag *diag) {
+    MlirOps selects = mlir_find_all(unit->arena, unit->module, "fir.select_type");
+    bool has_marks = false;
+    vec_each (entry, &selects) {
+        const MlirOp *select = *entry;
+        const char *cases = mlir_get(select, "case_tags"), *v = mlir_new_value(unit);
+        if (!cases || !strstr(cases, "class_is") || !select->operands.count ||
+            !text_starts_with(select->operand_types.items[0], "!fir.class<"))
+            continue;
+        const MlirOps *mark = mlir_parse(
+            unit, diag,
+            "%s_a = \"fir.box_tdesc\"(%s) : (%s) -> !fir.tdesc<none>\n"
+            "%s = \"fir.convert\"(%s_a) : (!fir.tdesc<none>) -> " TYPE_ADDRESS "\n"
+            "\"fir.call\"(%s) <{callee = @" SELECTOR_SYMBOL "}> : (" TYPE_ADDRESS ") -> ()\n",
+            v, select->operands.items[0], select->operand_types.items[0], v, v, v);
+        if (!mark)
+            return false;
+        insert_for(unit, select, mark);
+        has_marks = true;
+    }
+    return !has_marks || declare(unit, SELECTOR_SYMBOL, "(" TYPE_ADDRESS ") -> ()", diag);
 }
 
 // The front end ran for the host, so that the unit may have every kind and module that it has
@@ -273,5 +306,5 @@ static void retarget(Mlir *unit, const DeviceTarget *target) {
 bool device_unit_make(Mlir *unit, const DeviceTarget *target, Diag *diag) {
     retarget(unit, target);
     choose_procedures(unit, target->keep);
-    return mark_calls(unit, diag);
+    return mark_calls(unit, diag) && mark_selectors(unit, diag);
 }

@@ -14,6 +14,8 @@
 // With a binding's name after it, stands for the lookup in a type-bound call. Its arguments are the
 // dynamic type, the declared type and the binding's number, and it gives the procedure.
 #define BINDING_PREFIX "__fatweld_binding_"
+// Called with the dynamic type before a SELECT TYPE that has a CLASS IS. It does nothing.
+#define SELECTOR_SYMBOL "__fatweld_selector"
 // A procedure with a target region is not device code. Other procedures call it by this name.
 #define HOST_ONLY_SUFFIX "$host"
 

@@ -66,9 +66,10 @@ typedef struct {
     const char *triple;
     unsigned image_number;
     DeviceUnits openmp_libraries;
-    Strings provided;    // the names that native code defines
-    Strings pointed_at;  // procedures that host code which the launcher never saw may point at
-    bool has_stock_code; // Fortran that did not go through the launcher
+    Strings provided;     // the names that native code defines
+    Strings pointed_at;   // procedures that host code which the launcher never saw may point at
+    bool has_stock_code;  // Fortran that did not go through the launcher
+    bool sees_every_type; // no other can come from the host, at the link or later
     bool reports_ir;
     bool calls_other_files; // as the CPU device can
 } DeviceJob;
@@ -96,7 +97,7 @@ typedef struct {
     Bytes code;
     const char *ir; // as text, before code generation; if the job asks
     Strings slots;
-    Strings properties; // for the image, each as KEY=VALUE
+    Strings properties;                // for the image, each as KEY=VALUE
     VEC(TableVariable) managed;        // defined here, without the slots
     Strings host_types_read;           // type info that the GPU may now read on the host
     Strings grid_constants, mmra_tags; // from a survey

@@ -6,6 +6,7 @@
 #include "device/batch.h"
 #include "device/facts.h"
 #include "devlink/target.h"
+#include "format/cubin.h"
 
 typedef VEC(DevlinkTarget) Targets;
 
@@ -60,8 +61,10 @@ static bool find_targets(const Assembler *assembler, const DevlinkRequest *reque
         if (devlink_is_for_gpu(target))
             arch_parse(target->arch, &target->job.arch);
         target->job.image_number = (unsigned)(target - targets->items);
+        target->job.sees_every_type = request->has_every_type && !target->job.has_stock_code;
         // That takes variables in the image, which every other image would have to have too.
-        target->job.calls_other_files = !devlink_is_for_gpu(target) && targets->count == 1;
+        target->job.calls_other_files =
+            !devlink_is_for_gpu(target) && targets->count == 1 && !target->job.sees_every_type;
     }
     return true;
 }
@@ -119,6 +122,11 @@ static bool finish_gpus(const Batch *batch, const Targets *targets, DeviceResult
         *code = assembly++->cubin;
         if (target->natives.count && !add_cubins(batch, target, code, diag))
             return false;
+        if (!cubin_is_loadable(*code))
+            return fail(diag,
+                        "the code for %s uses a name that nothing defines; link with -save-temps, "
+                        "and look for .extern in the PTX",
+                        target->arch);
     }
     return true;
 }

@@ -35,13 +35,14 @@ bool target_regions_read(Inspection *inspection, const Container *container, con
         const json_t *note = json_object_get(notes, kernel->name);
         if (procedure)
             json_array_append_new(
-                list, json_pack("{s:o, s:o, s:o, s:O?, s:i, s:i, s:o, s:O?}", "name",
-                                json_of_text(kernel->name), "target", json_of_text(code->target.name),
-                                "procedure", json_of_text(fortran_procedure_name(&arena, procedure)),
-                                "file", json_object_get(note, "file"), "line", (int)line, "registers",
-                                (int)kernel->registers, "stack",
-                                kernel->stack == UINT32_MAX ? json_null() : json_integer(kernel->stack),
-                                "indirect_calls", json_object_get(note, "indirect_calls")));
+                list,
+                json_pack("{s:o, s:o, s:o, s:O?, s:i, s:i, s:o, s:O?}", "name",
+                          json_of_text(kernel->name), "target", json_of_text(code->target.name),
+                          "procedure", json_of_text(fortran_procedure_name(&arena, procedure)),
+                          "file", json_object_get(note, "file"), "line", (int)line, "registers",
+                          (int)kernel->registers, "stack",
+                          kernel->stack == UINT32_MAX ? json_null() : json_integer(kernel->stack),
+                          "indirect_calls", json_object_get(note, "indirect_calls")));
     }
     json_decref(notes);
     return true;
@@ -71,9 +72,10 @@ static void write_region(Inspection *inspection, const json_t *region) {
     for (size_t i = 0; i < json_array_size(calls); i++) {
         const json_t *call = json_array_get(calls, i);
         report_line(inspection->report, "      %s%s",
-                    number_of(call, "line") ? arena_printf(arena, "%s:%lld: ", text_of(call, "file", ""),
-                                                           number_of(call, "line"))
-                                            : "",
+                    number_of(call, "line")
+                        ? arena_printf(arena, "%s:%lld: ", text_of(call, "file", ""),
+                                       number_of(call, "line"))
+                        : "",
                     text_of(call, "reason", ""));
     }
 }

@@ -6,4 +6,5 @@
 
 bool libraries_read_calls(Arena *arena, const Units *libraries, DeviceCallsList *calls, Diag *diag);
 // Warns of the calls from their kernels that cannot reach this file's procedures.
-bool libraries_check_calls(const Weld *weld, const Units *libraries, const Units *taken, const OffloadImages *own_images);
+bool libraries_check_calls(const Weld *weld, const Units *libraries, const Units *taken,
+                           const OffloadImages *own_images);

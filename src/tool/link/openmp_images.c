@@ -78,7 +78,8 @@ static void add_entry(Writing *writing, TableLayout *entries, const char *name, 
                           .size = size};
     uint64_t at = buffer_add(&entries->bytes, &entry, sizeof entry);
     vec_push(entries->bytes.arena, &entries->pointers,
-             (TablePointer){at + offsetof(OffloadEntry, address), POINTER_TO_OWN, RECORD_SYMBOL, offset});
+             (TablePointer){at + offsetof(OffloadEntry, address), POINTER_TO_OWN, RECORD_SYMBOL,
+                            offset});
     vec_push(entries->bytes.arena, &entries->pointers,
              (TablePointer){at + offsetof(OffloadEntry, name), POINTER_TO_OWN, LINKED_IMAGES_SYMBOL,
                             buffer_add_c_string(&writing->list.bytes, name)});

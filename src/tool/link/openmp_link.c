@@ -1,6 +1,7 @@
 // Collects the OpenMP device code of the objects that the link takes, and of its shared libraries.
 #include "link/openmp_link.h"
 
+#include "base/file.h"
 #include "device/facts.h"
 
 static bool is_launched(const OffloadImage *code) {
@@ -59,6 +60,40 @@ static void find_names_in_other_code(const Linker *linker, Strings *names) {
     }
 }
 
+// Those that the driver adds. They load no Fortran.
+static bool is_toolchains(const Unit *library) {
+    static const char *const names[] = {"libc.",         "libm.",      "libmvec.",
+                                        "libgcc_s.",     "ld-linux",   "libomp.",
+                                        "libomptarget.", "libatomic.", "libflang_rt."};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_starts_with(path_base_name(library->file->path), names[i]))
+            return true;
+    return false;
+}
+
+static bool defines_users_type(const Unit *unit) {
+    vec_each (symbol, &unit->type_info)
+        if (!type_is_built_in((*symbol)->name))
+            return true;
+    return false;
+}
+
+// Another type could come from an object that missed the launcher, from a shared library or one
+// that it loads, or from the program that loads this library.
+static bool has_every_type(const Linker *linker) {
+    vec_each (entry, &linker->inputs->opened) {
+        const Unit *unit = *entry;
+        Bytes names = unit->names.of_symbols;
+        if (elf_type(unit->bytes) == ET_DYN
+                ? !is_toolchains(unit)
+                : !unit->is_left_out &&
+                      (bytes_contain(names, "dlopen") || bytes_contain(names, "dlmopen") ||
+                       (!unit->has_kept_code && defines_users_type(unit))))
+            return false;
+    }
+    return !linker->line->is_shared && !linker->inputs->lto_object;
+}
+
 static void describe_line(const Linker *linker, DevlinkRequest *request) {
     const LinkLine *line = linker->line;
     request->folders = line->folders;
@@ -114,7 +149,8 @@ bool openmp_link_run(Linker *linker, Units *taken, OpenmpLink *result) {
     vec_each (file, &request.files)
         vec_each (code, &file->codes) {
             has_launched |= is_launched(code);
-            has_entries |= !file->is_library && devlink_code_needs_image(code, request.has_runtime) &&
+            has_entries |= !file->is_library &&
+                           devlink_code_needs_image(code, request.has_runtime) &&
                            (is_launched(code) || wrapper.stands_in);
             if (line->is_shared && is_launched(code) && !file->is_library)
                 offload_write(&result->kept, code);
@@ -125,6 +161,7 @@ bool openmp_link_run(Linker *linker, Units *taken, OpenmpLink *result) {
         wrapper_options_of_parent(linker->arena, &wrapper);
         result->replaced = take_out_clangs_result(taken);
     }
+    request.has_every_type = has_every_type(linker);
     if (has_launched)
         find_names_in_other_code(linker, &request.names_in_other_code);
     if (!check_targets(&request, linker->diag) || !linker_ensure_scratch(linker))

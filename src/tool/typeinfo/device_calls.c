@@ -76,7 +76,8 @@ UnreachableBindings device_calls_find_unreachable(Arena *arena, const DeviceCall
                 map_get(&caller->marks, call_mark_name(arena, binding->number, binding->name)) &&
                 !can_reach(caller, all, binding->procedure)) {
                 strings_add_new(arena, &found.types, fortran_type_name(arena, table->symbol->name));
-                strings_add_new(arena, &procedures, fortran_procedure_name(arena, binding->procedure));
+                strings_add_new(arena, &procedures,
+                                fortran_procedure_name(arena, binding->procedure));
             }
     if (!found.types.count)
         return found;
@@ -87,11 +88,13 @@ UnreachableBindings device_calls_find_unreachable(Arena *arena, const DeviceCall
                      caller->is_whole ? arena_printf(arena, "stop, for want of device code for %s",
                                                      strings_abridge(arena, &procedures))
                                       : "call a host procedure");
-    found.cure = caller->is_for_cpu
-                     ? "declare the overriding procedure target, and compile its unit through "
-                       "fatweld compile"
-                     : "a GPU cannot call into another file's device code, so compile the type's unit "
-                       "through fatweld-flang into the file that has the kernel, or make that a static library";
+    found.cure =
+        caller->is_for_cpu
+            ? "declare the overriding procedure target, and compile its unit through "
+              "fatweld compile"
+            : "a GPU cannot call into another file's device code, so compile the type's unit "
+              "through fatweld-flang into the file that has the kernel, or make that a static "
+              "library";
     return found;
 }
 

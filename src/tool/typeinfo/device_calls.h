@@ -1,8 +1,9 @@
 // Type-bound calls between files. A library's kernel may be given an object whose binding is
 // overridden in the executable, or the other way round.
 //
-// An image from the device link lists what it calls, and the types that it knows, in properties. One
-// from release 0.2's launcher has a symbol for each call. What either offers others is its pins.
+// An image from the device link lists what it calls, and the types that it knows, in properties.
+// One from release 0.2's launcher has a symbol for each call. What either offers others is its
+// pins.
 #pragma once
 
 #include "format/offload.h"

@@ -11,6 +11,7 @@
 //     else                     stop, with the name of the type;
 //
 // The cases are the declared type, which the launcher has put in the call, and its extensions.
+// Where no other type can come from the host, the commonest procedure needs no test.
 // Past a few, the type's number is looked up in a hash table, and a jump table does the rest.
 // A call through a procedure pointer or a dummy procedure is the same test, among the procedures of
 // that signature whose address is taken anywhere. Both compare identities (identities.c).
@@ -25,7 +26,6 @@
 #define PREFIX "fatweld.call."
 
 enum {
-    MOST_COMPARED = 4, // a lookup costs about as much as this many comparisons
     MOST_INLINED = 16, // at each call, whatever LLVM thinks; for more, it decides
 };
 
@@ -133,7 +133,7 @@ static void choose(Test *test, LLVMValueRef key, const Cases *cases, const Numbe
     }
 }
 
-static bool sees_everything(const Program *program) {
+static bool has_all_procedures(const Program *program) {
     return !program->is_mixed && !program->worker->job.calls_other_files;
 }
 
@@ -204,6 +204,26 @@ static Cases cases_of_binding(Program *program, const Type *declared, uint64_t b
     return cases;
 }
 
+// Takes out the cases of the procedure that has the most, and returns it.
+static LLVMValueRef take_commonest(Cases *cases) {
+    SCOPED_ARENA(arena);
+    Map counts = {0};
+    LLVMValueRef commonest = NULL;
+    uintptr_t most = 0;
+    vec_each (one, cases) {
+        uintptr_t count = (uintptr_t)map_get_pointer(&counts, one->procedure) + 1;
+        map_put_pointer(&arena, &counts, one->procedure, (const void *)count);
+        commonest = count >= most ? one->procedure : commonest;
+        most = count >= most ? count : most;
+    }
+    size_t left = 0;
+    vec_each (one, cases)
+        if (one->procedure != commonest)
+            cases->items[left++] = *one;
+    cases->count = left;
+    return commonest;
+}
+
 static LLVMValueRef binding_test(Program *program, LLVMValueRef call, LLVMValueRef lookup) {
     Worker *worker = program->worker;
     const Type *declared = type_of_identity(program, LLVMGetOperand(lookup, 1));
@@ -220,14 +240,17 @@ static LLVMValueRef binding_test(Program *program, LLVMValueRef call, LLVMValueR
                     call_mark_name(worker->arena, binding,
                                    text_after(ir_name(ir_direct_callee(lookup)), BINDING_PREFIX)));
     Cases cases = declared ? cases_of_binding(program, declared, binding) : (Cases){0};
+    LLVMValueRef otherwise = worker->job.sees_every_type ? take_commonest(&cases) : NULL;
     LLVMValueRef type = start_test(&test, name, cases.count);
     choose(&test, type, &cases, program->is_mixed ? NULL : &program->type_numbers, NULL);
     vec_each (one, &cases)
         if (program->is_mixed)
             pins_require(program, one->procedure);
-    if (sees_everything(program) ||
-        !call_translated(&test, load_binding(worker, type, binding),
-                         binding < BINDING_LIMIT ? (unsigned)binding : BINDING_UNKNOWN))
+    if (otherwise)
+        call_and_return(&test, otherwise, NULL);
+    else if (has_all_procedures(program) ||
+             !call_translated(&test, load_binding(worker, type, binding),
+                              binding < BINDING_LIMIT ? (unsigned)binding : BINDING_UNKNOWN))
         build_stop(worker, "__fatweld_fail_at_type",
                    "a kernel called a binding of a type that its device link did not see", type);
     return test.function;
@@ -293,7 +316,7 @@ static LLVMValueRef pointer_test(Program *program, LLVMValueRef call) {
     choose(&test, pointer, &plain, &program->procedure_numbers, NULL);
     if (closures.count)
         choose_closure(&test, pointer, &closures);
-    if (sees_everything(program) || !call_translated(&test, pointer, BINDING_UNKNOWN))
+    if (has_all_procedures(program) || !call_translated(&test, pointer, BINDING_UNKNOWN))
         build_stop(worker, "__fatweld_fail_at_procedure",
                    "a kernel called through a pointer to a procedure that has no device code",
                    pointer);

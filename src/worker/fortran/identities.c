@@ -193,7 +193,8 @@ static void fill_record(Resolution *resolution) {
     LLVMValueRef first = ir_add_variable(worker->module, "fatweld.record",
                                          LLVMConstArray2(pointer, words, COUNT_OF(words)));
     openmp_export(ir_add_variable(worker->module, FIRST_RECORD_SYMBOL, first));
-    LLVMSetInitializer(resolution->record, LLVMConstNull(LLVMGlobalGetValueType(resolution->record)));
+    LLVMSetInitializer(resolution->record,
+                       LLVMConstNull(LLVMGlobalGetValueType(resolution->record)));
     openmp_export(resolution->record);
     LLVMSetLinkage(resolution->record, LLVMExternalLinkage);
 }

@@ -9,6 +9,10 @@
 // On each function that the launcher compiled.
 #define FROM_LAUNCHER_ATTRIBUTE "fatweld-launched"
 
+enum {
+    MOST_COMPARED = 4, // looking up a number costs about as much as this many comparisons
+};
+
 typedef struct Type Type;
 struct Type {
     const char *descriptor; // flang's name for it, which the host's copy has
@@ -47,7 +51,7 @@ typedef struct {
     Map types_by_descriptor;
     Numbering type_numbers;
     Numbering procedure_numbers; // of those that a pointer may lead to
-    Strings bindings_called; // as call marks
+    Strings bindings_called;     // as call marks
     Map is_pointed_at, is_closure;
 
     Libraries libraries;

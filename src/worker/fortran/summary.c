@@ -20,9 +20,10 @@ static const char *why_indirect(const Program *program, LLVMValueRef call) {
 static json_t *describe_call(const Program *program, LLVMValueRef call) {
     unsigned length = 0;
     const char *file = LLVMGetDebugLocFilename(call, &length);
-    return json_pack("{s:o, s:i, s:s}", "file",
-                     json_of_text(length ? arena_strndup(program->worker->arena, file, length) : NULL),
-                     "line", (int)LLVMGetDebugLocLine(call), "reason", why_indirect(program, call));
+    return json_pack(
+        "{s:o, s:i, s:s}", "file",
+        json_of_text(length ? arena_strndup(program->worker->arena, file, length) : NULL), "line",
+        (int)LLVMGetDebugLocLine(call), "reason", why_indirect(program, call));
 }
 
 static json_t *describe_kernel(const Program *program, LLVMValueRef kernel) {
@@ -62,7 +63,8 @@ void summary_report(Program *program) {
     json_decref(kernels);
     if (program->is_mixed || !program->bindings_called.count)
         return;
-    report_property(worker, CALLS_PROPERTY, strings_join(worker->arena, &program->bindings_called, " "));
+    report_property(worker, CALLS_PROPERTY,
+                    strings_join(worker->arena, &program->bindings_called, " "));
     report_property(worker, TYPES_PROPERTY,
                     strings_join(worker->arena, &program->type_numbers.symbols, " "));
 }

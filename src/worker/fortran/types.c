@@ -169,37 +169,62 @@ static LLVMValueRef call_with(Worker *worker, LLVMValueRef function, LLVMValueRe
                           "");
 }
 
+// The guards of a SELECT TYPE follow one another, and the launcher's mark comes before the first.
+static LLVMValueRef selected_type(LLVMValueRef guard) {
+    for (LLVMValueRef at = guard; at;) {
+        LLVMValueRef callee = ir_direct_callee(at);
+        if (callee && text_equal(ir_name(callee), SELECTOR_SYMBOL))
+            return LLVMGetOperand(at, 0);
+        LLVMUseRef way_in = LLVMGetFirstUse(LLVMBasicBlockAsValue(LLVMGetInstructionParent(at)));
+        at = LLVMGetPreviousInstruction(at)      ? LLVMGetPreviousInstruction(at)
+             : way_in && !LLVMGetNextUse(way_in) ? LLVMGetUser(way_in)
+                                                 : NULL;
+    }
+    return NULL;
+}
+
+static LLVMValueRef known_number(Program *program, LLVMValueRef identity) {
+    Worker *worker = program->worker;
+    LLVMValueRef both[] = {
+        identity, call_with(worker, numbering_function(program, &program->type_numbers), identity)};
+    if (!worker->job.sees_every_type)
+        ir_call(worker->builder, worker->module, "__fatweld_require_known_type",
+                LLVMVoidTypeInContext(worker->context), both, COUNT_OF(both));
+    return both[1];
+}
+
 // A type and its extensions have a run of numbers.
-static void answer_class_is(Program *program, LLVMValueRef call, const Type *ancestor) {
+static LLVMValueRef is_class(Program *program, LLVMValueRef identity, const Type *ancestor) {
     Worker *worker = program->worker;
     LLVMBuilderRef builder = worker->builder;
-    LLVMTypeRef pointer = ir_pointer_type(worker->context),
-                number_type = LLVMInt32TypeInContext(worker->context);
-    ir_insert_before(builder, call);
-    LLVMValueRef object = LLVMGetOperand(call, 0);
-    LLVMValueRef identity =
-        ir_call(builder, worker->module, "__fatweld_dynamic_type", pointer, &object, 1);
-    LLVMValueRef number =
-        call_with(worker, numbering_function(program, &program->type_numbers), identity);
-    LLVMValueRef both[] = {identity, number};
-    ir_call(builder, worker->module, "__fatweld_require_known_type",
-            LLVMVoidTypeInContext(worker->context), both, COUNT_OF(both));
-    LLVMValueRef distance =
-        LLVMBuildSub(builder, number, LLVMConstInt(number_type, ancestor->number, false), "");
-    ir_replace(call,
-               LLVMBuildICmp(
-                   builder, LLVMIntULE, distance,
-                   LLVMConstInt(number_type, ancestor->last_number - ancestor->number, false), ""));
+    size_t extensions = ancestor->last_number - ancestor->number;
+    if (worker->job.sees_every_type && extensions < MOST_COMPARED) {
+        LLVMValueRef is_one = LLVMConstNull(LLVMInt1TypeInContext(worker->context));
+        for (size_t i = ancestor->number - 1; i < ancestor->last_number; i++)
+            is_one = LLVMBuildOr(builder, is_one,
+                                 LLVMBuildICmp(builder, LLVMIntEQ, identity,
+                                               type_identity(program, program->types.items[i]), ""),
+                                 "");
+        return is_one;
+    }
+    LLVMValueRef number = known_number(program, identity);
+    LLVMValueRef distance = LLVMBuildSub(
+        builder, number, LLVMConstInt(LLVMTypeOf(number), ancestor->number, false), "");
+    return LLVMBuildICmp(builder, LLVMIntULE, distance,
+                         LLVMConstInt(LLVMTypeOf(number), extensions, false), "");
 }
 
 void types_mend_call(Program *program, LLVMValueRef call) {
     LLVMValueRef callee = ir_direct_callee(call);
     if (!reads_copies(program) || !callee || !text_starts_with(ir_name(callee), "_FortranA"))
         return;
+    LLVMValueRef selected =
+        text_equal(ir_name(callee), "_FortranAClassIs") ? selected_type(call) : NULL;
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++) {
         const Type *type = type_of_identity(program, LLVMGetOperand(call, i));
-        if (type && text_equal(ir_name(callee), "_FortranAClassIs")) {
-            answer_class_is(program, call, type);
+        if (type && selected) {
+            ir_insert_before(program->worker->builder, call);
+            ir_replace(call, is_class(program, selected, type));
             return;
         }
         if (type)
@@ -243,14 +268,10 @@ static void define_lookup(Program *program, const char *name, const Values *answ
                                          LLVMConstArray2(pointer, list.items, list.count));
     LLVMSetExternallyInitialized(table, true);
     ir_start_function(worker->builder, function);
-    LLVMValueRef both[] = {LLVMGetParam(function, 0),
-                           call_with(worker, numbering_function(program, &program->type_numbers),
-                                     LLVMGetParam(function, 0))};
-    ir_call(worker->builder, worker->module, "__fatweld_require_known_type",
-            LLVMVoidTypeInContext(worker->context), both, COUNT_OF(both));
+    LLVMValueRef number = known_number(program, LLVMGetParam(function, 0));
     LLVMBuildRet(worker->builder,
                  LLVMBuildLoad2(worker->builder, pointer,
-                                LLVMBuildGEP2(worker->builder, pointer, table, &both[1], 1, ""),
+                                LLVMBuildGEP2(worker->builder, pointer, table, &number, 1, ""),
                                 ""));
 }
 
