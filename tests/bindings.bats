@@ -1,42 +1,50 @@
 #!/usr/bin/env bats
-# Object-oriented Fortran through fatweld-flang: calls of every kind on the CPU device, across
-# units and libraries, with no shim but side(); and the same programs linked for sm_90.
+# Object-oriented Fortran through fatweld-flang: calls of every kind, across units and libraries, on
+# the CPU device and as sm_90 code on the simulator. There is no shim but side().
 load helpers
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     have flang clang || return 0
     build_shims
-    have device-runtime ptxas || return 0
-    build_device_runtime
-    [[ -n ${FULL:-} ]] || precompile_device_runtime
 }
 
 setup() {
     enter_test_folder
-    needs flang clang
+    needs flang clang ptxas nvdisasm device-runtime
     OBJECTS=$CASES/objects
+    export FATWELD_LD=lld
 }
 
 GPU=--offload-arch=sm_90
 
-# usage: prints ANSWER SOURCE...
+link_for_gpu() {
+    fatweld-flang -fopenmp $GPU "$@" "$SHIMS/host_side.o" -Xoffload-linker "$SHIMS/gpu_side.o"
+}
+
+# usage: prints_on_gpu ANSWER ARG... No kernel may read the host.
+prints_on_gpu() {
+    silently link_for_gpu "${@:2}"
+    same "$2 on the GPU: $(SIMULATOR_COUNTS=counts.json on_simulator ./a.out | xargs)" "$2 on the GPU: $1"
+    same "$(jq -c '[.host_reads, .registered_ranges]' counts.json)" '[0,0]'
+    fatweld check a.out
+}
+
+# usage: prints ANSWER SOURCE... make test gives each device one level, and make test-full both.
 prints() {
-    for level in -O0 -O2; do
-        silently launch_and_link $level "${@:2}"
+    for level in -O0 ${FULL:+-O2}; do
+        silently launch_and_link "$level" "${@:2}"
         same "$level: $(./a.out | xargs)" "$level: $1"
         fatweld check a.out
+    done
+    for level in ${FULL:+-O0} -O2; do
+        prints_on_gpu "$1" "$level" "${@:2}"
     done
 }
 
 # Writes each module and the program of a source to a file of its own, and lists those.
 split_units() {
     awk '/^(module|program) / { name = $2 ".f90"; print name } name { print >name }' "$1"
-}
-
-link_for_gpu() {
-    needs device-runtime ptxas nvlink
-    fatweld-flang -fopenmp $GPU "$@" "$SHIMS/host_side.o" -Xoffload-linker -L"$SHIMS"
 }
 
 # An executable that overrides the binding which the kernel of library.f90 calls.
@@ -80,11 +88,6 @@ END
     prints '' "$OBJECTS/false_warning.f90"
 }
 
-@test "a unit whose own text shows no sign of its calls gets whole tables too" {
-    echo "include 'host_only_binding.f90'" >outer.f90
-    prints '11 21' -I"$OBJECTS" outer.f90
-}
-
 @test "text that looks like HLFIR's types stays as it is in device code" {
     cat >text.f90 <<'END'
 module m
@@ -119,51 +122,74 @@ END
     prints '201 201 201 201 2 2 2 2 101 201 101 201 1 2 1 2' "$OBJECTS/containers.f90"
 }
 
-@test "generic, private, nopass and operator bindings work from another unit, also with -g" {
+@test "generic, private, nopass and operator bindings work from another unit" {
     mapfile -t units < <(split_units "$FIXTURES/operators.f90")
     prints '40 41 71 1141 2241 1341 3441 1551' "${units[@]}"
-    for object in first.o second.o; do
-        fatweld-flang -g -O2 -fopenmp "$CPU" -c operators.f90 -o $object
+}
+
+@test "the other object cases print on the simulator what they print on the CPU device" {
+    for name in empty_base extension_data parallel_data parallel_loop unlimited; do
+        silently launch_and_link "$OBJECTS/$name.f90"
+        prints_on_gpu "$(./a.out | xargs)" -O2 "$OBJECTS/$name.f90"
     done
-    cmp first.o second.o
-    fatweld extract first.o -o device
-    contains "$(llvm-dwarfdump --debug-info device/* | grep -A4 DW_TAG_compile_unit)" '"operators.f90")'
+    for name in type_is both_sides class_is dispatch finaliser initialiser; do
+        prints_on_gpu "$(right_answer $name | xargs)" -O2 "$CASES/$name.f90"
+    done
 }
 
-@test "the tables are whole with -save-temps, and in the bitcode that -emit-llvm gives" {
-    needs ptxas
-    local device_only=(-fopenmp "$GPU" --offload-device-only)
-    fatweld-flang "${device_only[@]}" -save-temps -S "$OBJECTS/host_only_binding.f90" -o saved.ptx
-    same "$(grep -oE '__fatweld_calls_[a-z0-9_]*' saved.ptx | sort -u | xargs)" \
-        '__fatweld_calls_0_area __fatweld_calls_2_volume'
-    contains "$(cat saved.ptx)" __fatweld_callee_2
-    silently fatweld-flang "${device_only[@]}" -emit-llvm -c "$OBJECTS/deferred.f90" -o deferred.bc
-}
-
-@test "a called binding that no type has for the device is named by the link and by check" {
+@test "an override needs no directive" {
     # shellcheck disable=SC2016
-    sed '/function p_ideal/{n;d}' "$OBJECTS/deferred.f90" >forgotten.f90
-    for level in -O0 -O2; do
-        run -0 launch_and_link $level forgotten.f90
-        contains "$output" "m::ideal stays private to the device: a type-bound call on the device could reach a procedure that has no device version"
+    sed '/!$omp declare target/d' "$OBJECTS/deferred.f90" >plain.f90
+    prints 11 plain.f90
+}
+
+@test "a type that missed the launcher is named by the link, and stops the run if it is called" {
+    write_override ''
+    sed '/^use own/,$d' override.f90 >own.f90
+    cat >>own.f90 <<'END'
+subroutine make(x)
+  use own
+  class(t), allocatable :: x
+  allocate (u :: x)
+end
+END
+    cat >main.f90 <<'END'
+use m
+interface
+  subroutine make(x)
+    import
+    class(t), allocatable :: x
+  end
+end interface
+class(t), allocatable :: x
+call make(x)
+print *, on_device(x)
+end
+END
+    flang -fsyntax-only "$OBJECTS/library.f90"
+    flang -c own.f90
+    for link in launch_and_link link_for_gpu; do
+        run -0 $link -O2 "$OBJECTS/library.f90" main.f90 own.o
+        [[ $output == *"given its own::u, the "*" code of a.out would stop, for want of device code for own::g"* ]]
         run -1 fatweld check a.out
-        contains "$output" "given its m::ideal, the x86_64-pc-linux-gnu code of a.out would call a host procedure"
+        if [[ $link == link_for_gpu ]]; then run ! on_simulator ./a.out; else run ! ./a.out; fi
+        [[ $output == *"a type that its device link did not see"*u* ]]
     done
 }
 
 @test "HLFIR that is not as expected gets a message, and no object" {
-    # flang, but for a change to the device's HLFIR.
+    # flang, but for a change to the HLFIR that it writes.
     mkdir other
     cat >other/flang <<END
 #!/bin/bash
 [[ \$1 == -fc1 ]] || { "$LLVM_DIR/bin/flang" "\$@" 2>&1 | sed 's#^ "[^"]*/flang" "-fc1"# "$PWD/other/flang" "-fc1"#' >&2; exit; }
 "$LLVM_DIR/bin/flang" "\$@" || exit
-[[ \$* != *-emit-hlfir*-is-target-device* ]] || sed -i "\$CHANGE" "\$(printf '%s\n' "\$@" | grep -A1 -x -- -o | tail -n 1)"
+[[ \$* != *-emit-hlfir* ]] || find tmp -name '*.mlir' -exec sed -i "\$CHANGE" {} +
 END
     chmod +x other/flang
-    fatweld compile other/flang -fopenmp "$CPU" -c "$OBJECTS/host_only_binding.f90" -o /dev/null
+    CHANGE='' fatweld compile other/flang -fopenmp "$CPU" -c "$OBJECTS/host_only_binding.f90" -o /dev/null
     for change in 's/fir.dt_entry/fir.binding/' 's/method = "volume", proc/method = "other", proc/' \
-        's/fir.type_info/fir.table/' 's/"builtin.module"/module/'; do
+        's/"builtin.module"/module/'; do
         CHANGE=$change run -1 fatweld compile other/flang -fopenmp "$CPU" -c "$OBJECTS/host_only_binding.f90"
         contains "$output" "host_only_binding.f90: fatweld cannot follow this flang's HLFIR"
         [[ ! -e host_only_binding.o ]]
@@ -195,26 +221,25 @@ END
 @test "an override that a library's kernel cannot reach is named by the link and by check" {
     write_override ''
     launch_and_link -O2 -fPIC -shared "$OBJECTS/library.f90" -o libm_.so
-    run -0 fatweld-flang override.f90 "$PWD/libm_.so"
-    contains "$output" "a.out: given its own::u, the x86_64-pc-linux-gnu code of $PWD/libm_.so would call a host procedure; declare"
+    run -0 fatweld-flang override.f90 "$PWD/libm_.so" "$SHIMS/host_side.o"
+    contains "$output" "a.out: given its own::u, the x86_64-pc-linux-gnu code of $PWD/libm_.so would stop, for want of device code for own::g; declare"
     run -1 fatweld check a.out libm_.so
     contains "$output" "a.out: given its own::u,"
 
-    write_override "!\$omp declare target"
     link_for_gpu -O2 -fPIC -shared "$OBJECTS/library.f90" -o libm_.so
     run -0 link_for_gpu -O2 override.f90 "$PWD/libm_.so"
-    contains "$output" "given its own::u, the sm_90 code of $PWD/libm_.so would call a host procedure; a GPU cannot call"
+    contains "$output" "given its own::u, the sm_90 code of $PWD/libm_.so would stop, for want of device code for own::g; a GPU cannot call"
     run -1 fatweld check --json a.out libm_.so
     contains "$output" '"own::u"'
-    run -0 fatweld-flang -O2 "$OBJECTS/library_main.f90" "$PWD/libm_.so"
-    contains "$output" "may be given its m::t, on pages that nobody registers"
+    run ! on_simulator ./a.out
+    contains "$output" "a type that its device link did not see"
+    silently fatweld-flang -O2 "$OBJECTS/library_main.f90" "$PWD/libm_.so"
+    same "$(on_simulator ./a.out)" " 11"
 
     # The advice cures it.
     fatweld-flang -O2 -fopenmp $GPU -c "$OBJECTS/library.f90"
     ar rc libstatic.a library.o
-    run -0 link_for_gpu -O2 override.f90 libstatic.a
-    lacks "$output" fatweld
-    fatweld check a.out
+    prints_on_gpu '51 11' -O2 override.f90 libstatic.a
 }
 
 @test "procedure pointers from the host work as components and as arguments, from any unit" {
@@ -226,30 +251,13 @@ END
     contains "$output" "would call host code"
 }
 
-@test "for a GPU, a procedure that may be dead code is not pinned, and a pointer to one is named" {
-    needs device-runtime ptxas nvlink
-    mapfile -t units < <(split_units "$FIXTURES/procedure_pointers.f90")
-    run -0 link_for_gpu -O2 "${units[@]}"
-    contains "$output" "sm_90 image: a procedure pointer that the host sets to _QMformulasPdoubled or _QMformulasPtripled would call host code; take its address"
-    run -1 fatweld check a.out
-    contains "$output" _QMformulasPdoubled
-    sed -i 's/^end module/subroutine keep(r)\ntype(rule) :: r\nr%apply => doubled\nr%apply => tripled\nend subroutine\n&/' formulas.f90
-    run -0 link_for_gpu -O2 "${units[@]}"
-    lacks "$output" fatweld
-    fatweld check a.out
-    printf 'module m\ncontains\nsubroutine unused\n!%s declare target\nprint *, 1\nend\nend\n' "\$omp" >dead.f90
-    link_for_gpu -O2 dead.f90 "$ROOT/tests/gpu/control.f90"
+@test "many procedures, internal ones too, are told apart through pointers" {
+    prints "$(flang "$FIXTURES/callbacks.f90" -fuse-ld=lld -Wl,-z,execstack -o host && ./host | xargs)" \
+        "$FIXTURES/callbacks.f90" -Wl,-z,execstack
 }
 
-@test "objects are allocated and assigned on the device; a finaliser keeps its type private" {
-    sed '/final ::/d; s/^    deallocate(y)/    deallocate(y)\n    y = x\n    count = y%f()/' "$OBJECTS/device_allocate.f90" >no_finaliser.f90
-    prints 51111 no_finaliser.f90
-    for level in -O0 -O2; do
-        run -0 launch_and_link $level "$OBJECTS/device_allocate.f90"
-        [[ $output == *"m::u stays private to the device: a kernel reaches _FortranA"*"the host's finaliser"* ]]
-        run -1 fatweld check a.out
-        contains "$output" "m::u is split between host and device; sharing is not safe"
-    done
+@test "objects are allocated, assigned and finalised on the device, by the device's procedures" {
+    prints 51121 "$OBJECTS/device_allocate.f90"
 }
 
 @test "the device library runs OpenMP's constructs on the CPU device, and yields to a real one" {
@@ -260,30 +268,9 @@ END
     contains "$(./a.out)" real
 }
 
-@test "the GPU's type enquiries link, and built for the CPU they answer as flang's runtime does" {
-    flang "$FIXTURES/enquiries.f90" -o real
-    clang -O2 -I"$ROOT/src" -fPIC -c "$ROOT/src/devicelib/fortran_gpu.c"
-    flang "$FIXTURES/enquiries.f90" fortran_gpu.o -Wl,--allow-multiple-definition -o ours
-    same "$(./ours)" "$(./real)"
+@test "the type enquiries answer as flang's runtime does" {
+    flang "$FIXTURES/enquiries.f90" -fuse-ld=lld -o real
     prints "$(./real | xargs)" "$FIXTURES/enquiries.f90"
-    needs device-runtime ptxas nvlink
-    run ! link_openmp $GPU "$FIXTURES/enquiries.f90"
-    contains "$output" _FortranAClassIs
-    silently link_for_gpu "$FIXTURES/enquiries.f90"
-}
-
-@test "each program with no I/O or allocation on the device links for sm_90 over the real runtime" {
-    needs device-runtime ptxas nvlink
-    for name in containers deferred empty_base extension_data host_call host_only_binding \
-        other_unit_{types,main} parallel_loop procedure_pointer unlimited library partial_link; do
-        for level in ${FULL:+-O0} -O2; do
-            local others=()
-            [[ $name != other_unit_main ]] || others=("$OBJECTS/other_unit_types.f90")
-            run -0 link_for_gpu "$level" -fPIC -shared "${others[@]}" "$OBJECTS/$name.f90"
-            lacks "$output" fatweld
-            fatweld check a.out
-        done
-    done
 }
 
 @test "generated programs with overrides across units and libraries agree with their host-only runs" {

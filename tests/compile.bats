@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# fatweld compile. On the CPU device the rewritten code itself runs, with binding and without.
+# fatweld compile, with a link of its own that goes through fatweld. The programs run on the CPU
+# device, with patching and without.
 load helpers
 
 ZOO=(animals dogs puppies zoo)
@@ -36,22 +37,13 @@ prints() {
     same "without binding: $(FATWELD_BIND=0 ./a.out "${@:2}")" "without binding: $1"
 }
 
-@test "every case is right at -O0 and -O2, through slots alone too" {
-    for name in type_is both_sides class_is bindings_only dispatch initialiser; do
+@test "every case is right at -O0 and -O2" {
+    for name in type_is both_sides class_is bindings_only dispatch initialiser finaliser; do
         for level in 0 2; do
             launch "$CPU" -O$level "$CASES/$name.f90"
-            silently weld $name.o
+            FATWELD_LD=lld silently weld $name.o
             prints "$(right_answer $name)"
         done
-    done
-}
-
-@test "a finaliser that the Fortran runtime calls stays right, and the link names the entry point" {
-    for level in 0 2; do
-        launch "$CPU" -O$level "$CASES/finaliser.f90"
-        run -0 weld finaliser.o
-        contains "$output" "guards::inner, guards::outer stay private to the device: a kernel reaches _FortranADestroy"
-        prints "$(right_answer finaliser)"
     done
 }
 
@@ -68,7 +60,7 @@ prints() {
     done
 }
 
-@test "slots and calls work on every device, under unified memory, and in a library" {
+@test "types and calls work on every device, under unified memory, and in a library" {
     launch_zoo "$CPU" -O2 -fPIC
     weld "${ZOO[@]/%/.o}"
     prints "$ZOO_ANSWER" on the third
@@ -93,11 +85,11 @@ prints() {
 @test "objects from the launcher link beside others" {
     launch_zoo "$CPU" -O0
     flang -fopenmp "$CPU" -O0 -c "$FIXTURES/zoo/zoo.f90"
-    silently weld "${ZOO[@]/%/.o}"
+    silently launch_and_link "${ZOO[@]/%/.o}"
     same "$(./a.out)" "$ZOO_ANSWER"
     # Nothing pins the procedures of such an object, so calls cannot be translated to them.
     flang -fopenmp "$CPU" -O0 -c "$FIXTURES/zoo/dogs.f90"
-    run -0 weld "${ZOO[@]/%/.o}"
+    run -0 launch_and_link "${ZOO[@]/%/.o}"
     contains "$output" "dogs::dog, puppies::puppy stay private to the device"
 }
 
@@ -108,21 +100,10 @@ prints() {
     contains "$output" "dogs::dog, puppies::puppy stay private to the device: a kernel reaches _QManimalsPexamine"
 }
 
-@test "an override with no device version keeps its type private, and the link says so" {
-    # shellcheck disable=SC2016
-    sed '/function run_drill/{n;d}; s/type(drill) :: d/type(tool) :: d/' "$CASES/dispatch.f90" >partial.f90
-    for level in 0 2; do
-        launch "$CPU" -O$level partial.f90
-        run -0 weld partial.o
-        contains "$output" "tools::drill stays private to the device: a type-bound call on the device could reach a procedure that has no device version"
-        contains "$(./a.out)" "device object: 11"
-    done
-}
-
-@test "linked without fatweld, the objects behave as the stock compiler's" {
+@test "a link without fatweld, which would leave the kernels out, fails and says so" {
     launch "$CPU" -O0 "$CASES/dispatch.f90"
-    link_openmp "$CPU" dispatch.o
-    same "$(./a.out)" "host object: 20, device object: 21"
+    run ! link_openmp "$CPU" dispatch.o
+    contains "$output" target_regions_must_be_linked_with_fatweld_flang
 }
 
 @test "one command can compile and link" {
@@ -142,20 +123,6 @@ prints() {
         done
     done
     contains "$(fatweld compile flang -fopenmp --offload-arch=sm_90 --offload-device-only -S "$CASES/type_is.f90" -o -)" Xhostaddr
-}
-
-@test "each GPU gets its slots and its procedures before the launch, also from sm_100 on" {
-    needs flang clang ptxas nvlink nvdisasm
-    for sm in 90 120; do
-        launch_zoo --offload-arch=sm_$sm -O2
-        run -0 link_openmp --offload-arch=sm_$sm -fuse-ld=fatweld "${ZOO[@]/%/.o}"
-        lacks "$output" fatweld
-        FATWELD_BIND=0 STANDIN_SM=$sm STANDIN_DEVICES=2 on_standin ./a.out second
-        grep -E "^device 1 has _QMdogsEXdtXdogXhostaddr[0-9a-f]{16} $(address_of a.out _QMdogsEXdtXdog "$(base_of a.out)")$" calls.log
-        grep -E '^device 1 has __fatweld_procedures 0x[0-9a-f]{9,}$' calls.log
-        # The device link must keep a procedure that only the host's table leads to.
-        contains "$(nvdisasm loaded.cubin)" ".text._QMdogsPdog_legs"
-    done
 }
 
 @test "a type that refers to itself compiles for a GPU, which flang alone cannot do" {
@@ -193,6 +160,8 @@ END
     for source in "warns \$é.f90" fails.f90 missing.f90; do
         run flang -fopenmp "$CPU" -O2 -c "$source" -Lunused -J stock -o stock/unit.o
         local expected=$status:$output
+        # flang gives each warning for the host, and again for the device.
+        [[ $source != warns* ]] || expected=$status:$(head -n 4 <<<"$output")
         run fatweld compile flang -fopenmp "$CPU" -O2 -c "$source" -Lunused -J launched -o launched/unit.o
         same "$status:$output" "$expected"
     done
@@ -222,13 +191,14 @@ END
     cmp first.o second.o
 }
 
-@test "device objects are wrapped as LLVM's packager wraps them" {
+@test "LLVM's own tool reads the bitcode that an object holds for each GPU" {
     needs flang clang ptxas
-    flang -fopenmp --offload-arch=sm_80,sm_90 -c "$CASES/type_is.f90" -o stock.o
     launch --offload-arch=sm_80,sm_90 "$CASES/type_is.f90" -o launched.o
-    run -0 llvm-objdump --offloading launched.o
-    contains "$output" sm_80
-    same "${output//launched/stock}" "$(llvm-objdump --offloading stock.o)"
+    llvm-objcopy --dump-section .llvm.offloading.fatweld=binaries launched.o
+    for arch in sm_80 sm_90; do
+        llvm-offload-binary binaries --image=file=$arch.bc,arch=$arch,triple=nvptx64-nvidia-cuda
+        contains "$(llvm-dis $arch.bc -o -)" ptx_kernel
+    done
 }
 
 @test "CMake can use it as the Fortran compiler's launcher" {

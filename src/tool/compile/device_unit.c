@@ -154,6 +154,8 @@ static void choose_procedures(Mlir *unit, Keep keep) {
             continue;
         if (has_kernel(op)) {
             mlir_set(unit->arena, &op->attributes, DECLARE_TARGET, DEVICE_TYPE("host"));
+            // Or else flang would drop an internal procedure, which nothing calls now, too soon.
+            mlir_set(unit->arena, &op->properties, "sym_visibility", NULL);
             vec_push(unit->arena, definitions, stand_in_for(unit, op));
             map_put(unit->arena, &stand_ins, symbol_of(unit, op), *vec_last(definitions));
         } else if (mlir_has_body(op) && keeps_body(unit, op, keep)) {

@@ -119,6 +119,7 @@ void mathematics_lower(Worker *worker, LLVMValueRef function);
 
 // runtime_calls.c: before anything is taken from the libraries.
 void runtime_calls_choose(Program *program);
+
 // summary.c
 void summary_report(Program *program);
 
