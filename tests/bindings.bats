@@ -188,7 +188,7 @@ END
 END
     chmod +x other/flang
     CHANGE='' fatweld compile other/flang -fopenmp "$CPU" -c "$OBJECTS/host_only_binding.f90" -o /dev/null
-    for change in 's/fir.dt_entry/fir.binding/' 's/method = "volume", proc/method = "other", proc/' \
+    for change in 's/fir.type_info/fir.table/' 's/method = "volume", proc/method = "other", proc/' \
         's/"builtin.module"/module/'; do
         CHANGE=$change run -1 fatweld compile other/flang -fopenmp "$CPU" -c "$OBJECTS/host_only_binding.f90"
         contains "$output" "host_only_binding.f90: fatweld cannot follow this flang's HLFIR"

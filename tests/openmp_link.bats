@@ -59,7 +59,7 @@ END
     done
     same "$(on_simulator ./a.out)" "$(right_answer dispatch)"
     fatweld-flang -O2 -fopenmp --offload-targets=nvptx64-nvidia-cuda,x86_64-pc-linux-gnu \
-        -Xopenmp-target=nvptx64-nvidia-cuda -march=sm_90 "$CASES/both_sides.f90"
+        --offload-arch=sm_90 "$CASES/both_sides.f90"
     same "$(./a.out)" "$(right_answer both_sides)"
     same "$(on_simulator ./a.out)" "$(right_answer both_sides)"
 }
@@ -76,7 +76,7 @@ END
     same "$(on_simulator ./a.out)" "$(right_answer type_is)"
 }
 
-@test "characters cross between a stock cubin and the launcher's bitcode, or the link refuses" {
+@test "characters cross between a stock cubin and the launcher's bitcode, either way" {
     cat >letters.f90 <<'END'
 integer function letters(text, extra)
   !$omp declare target
@@ -174,7 +174,7 @@ subroutine anything(x, z, name)
   !$omp parallel
   !$omp single
   !$omp task shared(x)
-  x = gamma(x) + abs(z)
+  x = x * x + abs(z)
   !$omp end task
   !$omp end single
   !$omp end parallel

@@ -56,6 +56,13 @@ LLVMValueRef ir_call(LLVMBuilderRef builder, LLVMModuleRef module, const char *n
                           arguments, count, "");
 }
 
+void ir_return(LLVMBuilderRef builder, LLVMValueRef call) {
+    if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind)
+        LLVMBuildRetVoid(builder);
+    else
+        LLVMBuildRet(builder, call);
+}
+
 LLVMValueRef ir_offset(LLVMBuilderRef builder, LLVMValueRef pointer, uint64_t bytes) {
     LLVMContextRef context = LLVMGetValueContext(pointer);
     LLVMValueRef offset = LLVMConstInt(LLVMInt64TypeInContext(context), bytes, false);

@@ -105,6 +105,8 @@ void ir_start_inlined_function(LLVMBuilderRef builder, LLVMValueRef function);
 // Calls a function by name, and declares it if need be.
 LLVMValueRef ir_call(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
                      LLVMTypeRef result, LLVMValueRef *arguments, unsigned count);
+// Returns what the call gives, if anything.
+void ir_return(LLVMBuilderRef builder, LLVMValueRef call);
 LLVMValueRef ir_offset(LLVMBuilderRef builder, LLVMValueRef pointer, uint64_t bytes);
 LLVMValueRef ir_const_offset(LLVMValueRef pointer, uint64_t bytes);
 // Gives an instruction metadata that has no operands, such as invariant.load.

@@ -87,10 +87,7 @@ static void call_and_return(const Test *test, LLVMValueRef callee, LLVMValueRef 
     LLVMValueRef call = LLVMBuildCall2(worker->builder, type, callee, arguments.items,
                                        (unsigned)arguments.count, "");
     copy_attributes(host_variables ? callee : test->model, call);
-    if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind)
-        LLVMBuildRetVoid(worker->builder);
-    else
-        LLVMBuildRet(worker->builder, call);
+    ir_return(worker->builder, call);
 }
 
 static LLVMBasicBlockRef block_calling(Test *test, LLVMValueRef procedure,

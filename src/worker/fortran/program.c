@@ -96,6 +96,7 @@ static bool prepare(Program *program) {
     each_function (function, worker->module)
         if (*ir_string_attribute(worker->arena, function, FROM_LAUNCHER_ATTRIBUTE))
             descriptors_align(worker, function);
+    characters_pass_as_stock_does(program);
     types_read(program);
     types_give_identities(program);
     pointers_make_closures(program);

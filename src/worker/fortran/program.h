@@ -123,6 +123,9 @@ void runtime_calls_choose(Program *program);
 // summary.c
 void summary_report(Program *program);
 
+// characters.c
+void characters_pass_as_stock_does(Program *program);
+
 // descriptors.c
 void descriptors_align(Worker *worker, LLVMValueRef function);
 
