@@ -58,8 +58,47 @@ subroutine smooth(field, next, n)
   end do
 end subroutine
 END
+gpu='-O2 -fopenmp --offload-arch=sm_90'
 for unit in "with no types:1.15:no_types.f90" "with bindings:1.6:calls16.f90"; do
     IFS=: read -r what target source <<<"$unit"
-    flags="-O2 -fopenmp --offload-arch=sm_90 -c $source"
-    ROUNDS=21 RUNS=1 WARMUP=0 compare "compiling a unit $what / stock" "$target" "fatweld-flang $flags" "flang $flags"
+    ROUNDS=21 RUNS=1 WARMUP=0 compare "compiling a unit $what / stock" "$target" "fatweld-flang $gpu -c $source" "flang $gpu -c $source"
 done
+
+# A module of procedures with no directive: loops, arrays and a type with bindings.
+# usage: write_library PROCEDURE_COUNT
+write_library() {
+    printf 'module library\ntype grid\nreal(8), allocatable :: values(:, :)\ncontains\n'
+    printf 'procedure :: step%d\n' $(seq 10)
+    printf 'end type\ncontains\n'
+    for number in $(seq "$1"); do
+        cat <<END
+subroutine step$number(self, weights, total)
+  class(grid), intent(inout) :: self
+  real(8), intent(in) :: weights(:)
+  real(8), intent(out) :: total
+  do j = 2, size(self%values, 2)
+    self%values(:, j) = self%values(:, j - 1) * weights + exp(-weights / $number)
+    if (maxval(self%values(:, j)) > $number) exit
+  end do
+  total = sum(self%values) + dot_product(weights, weights)
+end subroutine
+END
+    done
+    echo 'end module'
+}
+write_library 200 >library200.f90
+ROUNDS=3 compare_processor_time "compiling a library with no directive / stock" 1.4 \
+    "fatweld-flang $gpu -c library200.f90" "flang $gpu -c library200.f90"
+write_library 20 >library20.f90
+compare_processor_time "the same with no offload target / stock" 1.1 \
+    "fatweld-flang -O2 -fopenmp -c library20.f90" "flang -O2 -fopenmp -c library20.f90"
+
+export FATWELD_CACHE_DIR=''
+heat=$(echo "$ROOT"/examples/heat/{material,solids,wall,main})
+# shellcheck disable=SC2086
+fatweld-flang $gpu -c library20.f90 library200.f90 ${heat// /.f90 }.f90
+link="fatweld-flang $gpu -fuse-ld=lld material.o solids.o wall.o main.o"
+compare_processor_time "a link with ten times the unreached procedures" 2 "$link library200.o" "$link library20.o"
+ROUNDS=3 compare_processor_time "the whole build of heat / a2246a8's" 1 "fatweld-flang $gpu ${heat// /.f90 }.f90" \
+    "$(last_release)/fatweld-flang $gpu ${heat// /.f90 }.f90 -Xoffload-linker -L$(fatweld --print-device-lib-dir)"
+unset FATWELD_CACHE_DIR

@@ -106,6 +106,21 @@ static Strings step_for_hosts_machine(const FrontEnd *front_end, const Strings *
     return step;
 }
 
+static const char *printout_path(Arena *arena, const char *folder, unsigned place,
+                                 const char *pass) {
+    return arena_printf(arena, "%s/builtin_module_no-symbol-name/%u_%s.mlir", folder, place, pass);
+}
+
+// MLIR passes over a printout whose file it cannot open. This only saves time, so it does no harm
+// where a flang has other passes.
+static void block_other_printouts(Arena *arena, const char *folder) {
+    static const char *const passes[] = {"omp-automap-to-target-data", "omp-map-info-finalization",
+                                         "omp-mark-declare-target", NULL, ""};
+    for (unsigned i = 0; i < COUNT_OF(passes); i++)
+        if (passes[i])
+            folder_make(printout_path(arena, folder, i + 1, passes[i]));
+}
+
 // flang has no option to stop before its filter of procedures, or to print the unit only there. It
 // prints it before every pass, so the type info of other units, most of the text, is left out.
 static bool run_device_front_end(FrontEnd *front_end, const Strings *device_step, int *status) {
@@ -116,13 +131,16 @@ static bool run_device_front_end(FrontEnd *front_end, const Strings *device_step
     strings_add(arena, &command.args, "-mmlir", "--skip-external-rtti-definition", "-mmlir",
                 "--mlir-print-ir-before-all", "-mmlir",
                 arena_printf(arena, "--mlir-print-ir-tree-dir=%s", folder));
+    block_other_printouts(arena, folder);
     if (!process_run(&command, status, front_end->diag))
         return false;
-    if (*status != 0)
-        return relay_messages(front_end, &command);
+    if (*status != 0) { // again, for its messages alone
+        command = hlfir_command(front_end, &step, "/dev/null");
+        command.stderr_path = NULL;
+        return process_run(&command, &(int){0}, front_end->diag);
+    }
     for (unsigned pass = 0; pass < MOST_PASSES; pass++) {
-        const char *path = arena_printf(
-            arena, "%s/builtin_module_no-symbol-name/%u_omp-function-filtering.mlir", folder, pass);
+        const char *path = printout_path(arena, folder, pass, "omp-function-filtering");
         if (file_is_regular(path))
             return file_read(arena, path, &front_end->device_text, front_end->diag);
     }
