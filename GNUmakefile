@@ -26,7 +26,7 @@ LIBRARY_OBJECTS := $(call objects,$(addprefix src/tool/,base format elf containe
                                                  retrofit package check inspect api))
 CLI_OBJECTS := $(call objects,src/tool/cli)
 LINKER_OBJECTS := $(call objects,src/tool/cli/ld) \
-                  $(addprefix $(BUILD)/obj/src/tool/cli/,arguments.o link.o print.o signals.o)
+                  $(addprefix $(BUILD)/obj/src/tool/cli/,arguments.o print.o signals.o)
 WORKER_OBJECTS := $(call objects,$(addprefix src/worker/,core cuda fortran))
 FUZZ_OBJECTS := $(call objects,tests/fuzz)
 UNIT_TEST_OBJECTS := $(call objects,tests/unit)

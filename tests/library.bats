@@ -190,16 +190,18 @@ nothing_is_left() {
     done
 }
 
-@test "options take any number of dashes and any place, but no abbreviation" {
+@test "options take any place, but no abbreviation" {
     wanted=$(fatweld extract ready.so -o -out --arch sm_90 --dry-run --json)
     contains "$wanted" '"-out/ready.so.2.sm_90.cubin"'
-    same "$(fatweld extract -output=-out -arch sm_90 ready.so -dry-run ---json)" "$wanted"
-    same "$(POSIXLY_CORRECT=1 fatweld extract ready.so --output -out --arch=sm_90 --dry-run -json --)" "$wanted"
+    same "$(fatweld extract -o-out --arch sm_90 ready.so --dry-run --json)" "$wanted"
+    same "$(POSIXLY_CORRECT=1 fatweld extract ready.so --output -out --arch=sm_90 --dry-run --json --)" "$wanted"
     cp ready.so ./--json
     contains "$(fatweld inspect -- --json)" "--json: "
-    for option in --js --dry --ar=sm_90 --json=yes -oout -o=out --o - ---; do
-        refuses 2 "unknown option '--${option##*-}'" fatweld extract ready.so -o out "$option"
+    for option in --js --dry --ar=sm_90 --json=yes -json ---json --o ---; do
+        refuses 2 "unknown option '$option'" fatweld extract ready.so -o out "$option"
     done
+    refuses 2 "unknown option '-oout'" fatweld inspect ready.so -oout
+    FATWELD_FLAGS=share-types=none refuses 2 "FATWELD_FLAGS: unknown option 'share-types=none'" ld.fatweld
     refuses 2 "-o needs a value" fatweld extract ready.so -o
     refuses 2 "--arch needs a value" fatweld extract ready.so -o out --arch=
 }

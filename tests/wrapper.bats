@@ -124,13 +124,8 @@ is_arranged() {
     contains "$(PATH=$(fatweld --print-ld-dir):$PATH ld --version)" "GNU ld"
 }
 
-@test "the fatweld command links under a linker's name, and neither program runs the other" {
-    mkdir names
-    ln -s "$BUILD/bin/fatweld" names/ld
-    ln -s "$BUILD/bin/fatweld" names/ld.bfd
-    contains "$(PATH=$PWD/names:$(fatweld --print-ld-dir):$PATH timeout 30 ld --version)" "GNU ld"
-    contains "$(PATH=$(fatweld --print-ld-dir):$PWD/names:$PATH timeout 30 ld --version)" "GNU ld"
-    FATWELD_LD=$BUILD/bin/ld.fatweld refuses 1 "FATWELD_LD names fatweld itself" timeout 30 names/ld
+@test "FATWELD_LD may name neither of fatweld's programs" {
+    FATWELD_LD=$BUILD/bin/ld.fatweld refuses 1 "FATWELD_LD names fatweld itself" timeout 30 ld.fatweld
     FATWELD_LD=$BUILD/bin/fatweld refuses 1 "FATWELD_LD names fatweld itself" ld.fatweld
 }
 

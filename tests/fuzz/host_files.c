@@ -1,4 +1,5 @@
 #include "base/words.h"
+#include "check/baseline.h"
 #include "check/check.h"
 #include "fuzz.h"
 #include "inspect/inspect.h"
@@ -90,4 +91,36 @@ void fuzz_link_line(Arena *arena, Bytes input, Diag *diag) {
     Script script = script_read(arena, input);
     vec_each (named, &script.inputs)
         require(named->offset + named->size <= input.size);
+}
+
+// The GPUs that a list names mean themselves when they are written out. The bytes are also taken as
+// a driver's version and as a size.
+void fuzz_gpu_list(Arena *arena, Bytes input, Diag *diag) {
+    const char *text = bytes_to_string(arena, input);
+    cuda_version_parse(text, &(CudaVersion){0}, diag);
+    text_to_size(text, &(uint64_t){0});
+    GpuList list = {0}, again = {0};
+    if (!gpu_list_parse(arena, text, &list, diag) || !list.nvidia.count)
+        return;
+    Strings words = {0};
+    vec_each (gpu, &list.nvidia)
+        vec_push(arena, &words, arch_name(arena, *gpu));
+    vec_each (gpu, &list.with_ptx)
+        vec_push(arena, &words, arena_printf(arena, "%u-virtual", gpu->sm));
+    require(gpu_list_parse(arena, strings_join(arena, &words, ";"), &again, diag));
+    require(again.nvidia.count == list.nvidia.count && again.with_ptx.count == list.with_ptx.count);
+}
+
+// Whatever a baseline holds, each finding is either accepted or kept.
+void fuzz_baseline(Arena *arena, Bytes input, Diag *diag) {
+    int fd;
+    Baseline baseline = {0};
+    baseline_read(arena, file_in_memory(arena, input, &fd), &baseline, diag);
+    const char *text = bytes_to_string(arena, input);
+    CheckedFile *file = checked_file_new(arena, text, diag);
+    check_add_finding(file,
+                      (Finding){"no-code", text, "problem", "cure", {.items = &text, .count = 1}});
+    check_add_finding(file, (Finding){"too-large", "library", text, "cure", {0}});
+    baseline_apply(&baseline, file);
+    require(file->findings.count + file->accepted_count == 2);
 }

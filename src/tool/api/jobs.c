@@ -114,7 +114,7 @@ fatweld_status fatweld_check(fatweld_context *context, const char *const *files,
         !take_target(own.gpus, own.driver, &request.gpus, &request.driver, diag) ||
         !named_gpus_exist(&request.gpus.nvidia, &request.files, diag))
         return FATWELD_WRONG_USAGE;
-    if (own.max_size && !size_parse(own.max_size, &request.max_size)) {
+    if (own.max_size && !(text_to_size(own.max_size, &request.max_size) && request.max_size)) {
         diag_set_error(diag, "--max-size takes a size such as 100MB or 2GiB, not '%s'",
                        own.max_size);
         return FATWELD_WRONG_USAGE;

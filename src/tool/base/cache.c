@@ -42,20 +42,6 @@ void cache_key_add_tool(CacheKey *key, const char *path) {
     cache_key_add(key, (Bytes){(const uint8_t *)stamp, sizeof stamp});
 }
 
-static bool parse_size(const char *text, uint64_t *size) {
-    static const char units[] = "KkMmGgTt";
-    char *rest;
-    double number = strtod(text, &rest);
-    rest += *rest == ' ';
-    const char *unit = *rest ? strchr(units, *rest) : NULL;
-    number *= unit ? (double)((uint64_t)1 << (10 * ((unit - units) / 2 + 1))) : 1;
-    rest += unit != NULL;
-    bool is_valid = *text >= '0' && *text <= '9' && number < 1e18 &&
-                    (!*rest || strcasecmp(rest, "B") == 0 || strcasecmp(rest, "iB") == 0);
-    *size = is_valid ? (uint64_t)number : 0;
-    return is_valid;
-}
-
 bool cache_open(Arena *arena, Cache *cache, Diag *diag) {
     const char *folder = getenv("FATWELD_CACHE_DIR"), *size = getenv("FATWELD_CACHE_SIZE");
     const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
@@ -64,7 +50,7 @@ bool cache_open(Arena *arena, Cache *cache, Diag *diag) {
     else if (!folder && home && *home)
         folder = arena_printf(arena, "%s/.cache/fatweld", home);
     *cache = (Cache){folder && *folder ? folder : NULL, DEFAULT_SIZE_LIMIT};
-    return !size || !*size || parse_size(size, &cache->size_limit) ||
+    return !size || !*size || text_to_size(size, &cache->size_limit) ||
            fail(diag, "FATWELD_CACHE_SIZE takes a size such as 500M or 4G, not '%s'", size);
 }
 

@@ -2,10 +2,7 @@
 // people read them.
 #include "base/report.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <string.h>
-#include <strings.h>
 
 static void release(void *json) {
     json_decref(*(json_t **)json);
@@ -72,26 +69,6 @@ const char *size_text(Arena *arena, uint64_t size) {
     for (; value >= 999.95 && unit + 1 < COUNT_OF(units); unit++)
         value /= 1000;
     return arena_printf(arena, "%.1f %s", value, units[unit]);
-}
-
-bool size_parse(const char *text, uint64_t *size) {
-    static const char units[] = "kmgt";
-    // strtod would follow the locale of a program that uses the library.
-    double number = 0, place = 1;
-    for (text += strspn(text, " "); isdigit((unsigned char)*text); text++)
-        number = number * 10 + (*text - '0');
-    for (text += *text == '.'; isdigit((unsigned char)*text); text++)
-        number += (*text - '0') * (place /= 10);
-    text += strspn(text, " ");
-    const char *unit = *text ? strchr(units, tolower((unsigned char)*text)) : NULL;
-    text += unit != NULL;
-    bool is_decimal = strcasecmp(text, "B") == 0;
-    for (const char *step = units; unit && step <= unit; step++)
-        number *= is_decimal ? 1000 : 1024;
-    bool is_valid = number >= 1 && number < 1e18 &&
-                    (!*text || is_decimal || (unit && strcasecmp(text, "iB") == 0));
-    *size = is_valid ? (uint64_t)(number + 0.5) : 0;
-    return is_valid;
 }
 
 const char *count_text(Arena *arena, size_t count, const char *noun) {

@@ -31,7 +31,5 @@ json_t *json_add_array(json_t *object, const char *key);
 
 // Such as "132.7 MB".
 const char *size_text(Arena *arena, uint64_t size);
-// Takes 100MB and 1.5 GB as powers of 1,000, and 100MiB and 100M as powers of 1,024.
-bool size_parse(const char *text, uint64_t *size);
 // Such as "1 file" or "2 files".
 const char *count_text(Arena *arena, size_t count, const char *noun);

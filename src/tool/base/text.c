@@ -1,6 +1,8 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 bool text_equal(const char *left, const char *right) {
     return strcmp(left, right) == 0;
@@ -46,6 +48,28 @@ bool text_to_unsigned(const char *text, unsigned *value) {
         return false;
     *value = (unsigned)strtoul(text, NULL, 10);
     return true;
+}
+
+bool text_to_size(const char *text, uint64_t *size) {
+    static const char units[] = "kmgt";
+    // strtod would follow the locale of a program that uses the library.
+    double number = 0, place = 1;
+    text += strspn(text, " ");
+    bool has_digit = isdigit((unsigned char)text[*text == '.']);
+    for (; isdigit((unsigned char)*text); text++)
+        number = number * 10 + (*text - '0');
+    for (text += *text == '.'; isdigit((unsigned char)*text); text++)
+        number += (*text - '0') * (place /= 10);
+    text += strspn(text, " ");
+    const char *unit = *text ? strchr(units, tolower((unsigned char)*text)) : NULL;
+    text += unit != NULL;
+    bool is_decimal = strcasecmp(text, "B") == 0;
+    for (const char *step = units; unit && step <= unit; step++)
+        number *= is_decimal ? 1000 : 1024;
+    bool is_valid = has_digit && number < 1e18 &&
+                    (!*text || is_decimal || (unit && strcasecmp(text, "iB") == 0));
+    *size = is_valid ? (uint64_t)(number + 0.5) : 0;
+    return is_valid;
 }
 
 bool text_in_array(const char *text, const char *const *array, size_t count) {

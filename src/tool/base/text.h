@@ -21,6 +21,8 @@ const char *text_shorten(Arena *arena, const char *text, size_t width, size_t ta
 
 // Accepts only decimal digits, at most nine.
 bool text_to_unsigned(const char *text, unsigned *value);
+// Takes 100MB and 1.5 GB as powers of 1,000, and 100MiB and 100M as powers of 1,024.
+bool text_to_size(const char *text, uint64_t *size);
 
 #define text_is_one_of(text, array) text_in_array(text, array, COUNT_OF(array))
 bool text_in_array(const char *text, const char *const *array, size_t count);

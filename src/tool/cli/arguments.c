@@ -1,7 +1,7 @@
 // Reads a command's options and operands with getopt_long, from the list in its Syntax.
 //
-// Two things differ from getopt_long's custom. An option may have any number of dashes, which
-// scripts may rely on. It may not be abbreviated, since a new option could then break a script.
+// Unlike getopt_long's custom, an option may not be abbreviated, since a new option could then
+// break a script.
 #include "base/words.h"
 #include "cli/cli.h"
 
@@ -26,21 +26,12 @@ static struct option *getopt_table(Arena *arena, const Syntax *syntax) {
     return table;
 }
 
-// Operands, and the "--" that ends the options, stay as they are.
-static const char *with_two_dashes(Arena *arena, const char *arg) {
-    if (arg[0] != '-' || text_equal(arg, "--"))
-        return arg;
-    const char *body = text_equal(arg, "-o") ? "output" : arg + strspn(arg, "-");
-    return *body ? arena_printf(arena, "--%s", body) : "--="; // dashes alone name no option
-}
-
-static bool is_full_name(const struct option *table, const char *spelling) {
-    for (; table->name; table++) {
-        const char *rest = text_after(spelling + strlen("--"), table->name);
-        if (rest && (!*rest || *rest == '='))
-            return true;
-    }
-    return false;
+// Whether getopt_long has read this word as one of the command's options, under its full name.
+static bool is_known(const Syntax *syntax, const char *word) {
+    SCOPED_ARENA(arena);
+    const char *name = text_starts_with(word, "-o") ? "output" : text_after(word, "--");
+    name = name ? arena_strndup(&arena, name, strcspn(name, "=")) : "";
+    return is_listed(syntax->options, name, "") || is_listed(syntax->options, name, "=");
 }
 
 bool arguments_read(Arena *arena, const Strings *args, const Syntax *syntax, Arguments *read,
@@ -57,24 +48,21 @@ bool arguments_read(Arena *arena, const Strings *args, const Syntax *syntax, Arg
     strings_add_array(arena, &words, args->items, args->count);
     int count = (int)words.count;
     while (optind < count) {
-        // Each word is respelt only when its turn comes, because a value may start with a dash too.
-        const char *given = words.items[optind], *spelling = with_two_dashes(arena, given);
-        words.items[optind] = spelling;
+        const char *word = words.items[optind];
         int index = 0;
-        int kind = getopt_long(count, (char *const *)words.items, "-:", table, &index);
+        int kind = getopt_long(count, (char *const *)words.items, "-:o:", table, &index);
         if (kind == -1)
             break;
         if (kind == OPERAND) {
-            vec_push(arena, &read->operands, given);
+            vec_push(arena, &read->operands, word);
             continue;
         }
-        if (kind == UNKNOWN || !is_full_name(table, spelling))
-            return fail(diag, "unknown option '--%s'; see fatweld %s --help",
-                        text_equal(given, "-o") ? "output" : given + strspn(given, "-"),
-                        syntax->name);
+        if (kind == UNKNOWN || !is_known(syntax, word))
+            return fail(diag, "unknown option '%s'; see fatweld %s --help", word, syntax->name);
         if (kind == LACKS_VALUE || (optarg && !*optarg))
-            return fail(diag, "%.*s needs a value", (int)strcspn(given, "="), given);
-        vec_push(arena, &read->options, (Option){table[index].name, optarg});
+            return fail(diag, "%.*s needs a value", (int)strcspn(word, "="), word);
+        vec_push(arena, &read->options,
+                 (Option){kind == 'o' ? "output" : table[index].name, optarg});
     }
     strings_add_array(arena, &read->operands, words.items + optind, (size_t)(count - optind));
     return true;
@@ -106,7 +94,7 @@ const char *arguments_device_options(Arena *arena, const Arguments *arguments) {
     vec_each (option, &arguments->options)
         if (is_listed(names, option->name, option->value ? "=" : ""))
             vec_push(arena, &words,
-                     option->value ? arena_printf(arena, "%s=%s", option->name, option->value)
-                                   : option->name);
+                     arena_printf(arena, "--%s%s%s", option->name, option->value ? "=" : "",
+                                  option->value ? option->value : ""));
     return bytes_to_string(arena, words_join(arena, words.items, words.count));
 }

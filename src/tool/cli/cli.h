@@ -32,8 +32,6 @@ extern const Syntax check_syntax, device_syntax, diff_syntax, extract_syntax, in
 int compile_command(Arena *arena, const Strings *args, Diag *diag);
 // fatweld-flang: the same for flang, which then also links through fatweld.
 int flang_command(Arena *arena, const Strings *args, Diag *diag);
-// `program` is the name that it was started under, which may choose the real linker.
-int link_command(const char *program, const Strings *args, Diag *diag);
 
 // A folder in fatweld's own tree that has ld.fatweld under each linker's name, for a compiler's -B.
 #define LINKER_FOLDER "libexec/fatweld/ld"

@@ -1,5 +1,5 @@
 // One program under several names: fatweld, fatweld-flang, and the relay through which libfatweld
-// runs child programs. Under a linker's name, as a user's symbolic link may give it, it links.
+// runs child programs.
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/cli.h"
@@ -108,8 +108,6 @@ int main(int argc, char **argv) {
     Diag diag = printing_diag(&arena);
     const char *program = argc ? path_base_name(argv[0]) : "";
     Strings args = arguments_from(&arena, 1, argc, argv);
-    if (text_equal(program, "ld") || text_starts_with(program, "ld."))
-        return link_command(program, &args, &diag);
     if (text_equal(program, "fatweld-flang"))
         return flang_command(&arena, &args, &diag);
     if (text_equal(program, PROCESS_RELAY_NAME))

@@ -49,17 +49,12 @@ bool device_option_set(Arena *arena, DeviceOptions *options, const char *option,
     return true;
 }
 
-static const char *without_prefix(const char *word) {
-    static const char *const prefixes[] = {"-Wl,--fatweld-", "--fatweld-", "--"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (text_starts_with(word, prefixes[i]))
-            return word + strlen(prefixes[i]);
-    return word;
-}
-
 bool device_option_take(Arena *arena, DeviceOptions *options, const Strings *words, size_t *next,
                         Diag *diag) {
-    const char *option = without_prefix(words->items[(*next)++]);
+    const char *word = words->items[(*next)++], *option = text_after(word, "-Wl,--fatweld-");
+    option = option ? option : text_after(word, "--");
+    if (!option)
+        return fail(diag, "unknown option '%s'; see fatweld --help", word);
     if (device_option_takes_value(option) && *next < words->count)
         option = arena_printf(arena, "%s=%s", option, words->items[(*next)++]);
     return device_option_set(arena, options, option, diag);
