@@ -38,14 +38,16 @@ strips() {
 
 @test "programs and libraries from each linker lose their debug sections and symbols, and run" {
     gcc -g3 -fPIC -c -include stdlib.h answer.c main.c
+    local -A kinds=([bfd]=-static [gold]=-no-pie [lld]='-Wl,--emit-relocs' [mold]=-pie)
     for linker in $LINKERS; do
-        for kind in -static -pie -no-pie -Wl,--emit-relocs; do
+        for kind in "${kinds[@]}"; do
+            [[ -n ${FULL:-} || $kind == "${kinds[$linker]}" ]] || continue
             gcc -fuse-ld="$linker" $kind answer.o main.o -o whole
             strips whole stripped
             ./stripped
         done
         gcc -fuse-ld="$linker" -shared answer.o -o whole.so
-        strips whole.so stripped.so
+        kind=-shared strips whole.so stripped.so
         gcc main.o ./stripped.so && ./a.out
     done
 }

@@ -22,6 +22,13 @@ static bool gives_way_to_stand_in(const Selection *selection, const Container *c
            !token->is_stand_in && token->stored_size > worth_replacing;
 }
 
+static bool has_code_after(const Container *container, CudaVersion driver) {
+    vec_each (code, &container->codes)
+        if (driver && oldest_driver_for(code, (Bytes){0}).for_code > driver)
+            return true;
+    return false;
+}
+
 static bool plan(const Slimming *slimming, Compiler *compiler, Slimmed *slimmed,
                  PlannedParts *parts) {
     const Container *container = slimmed->packed->container, *added;
@@ -44,7 +51,8 @@ static bool plan(const Slimming *slimming, Compiler *compiler, Slimmed *slimmed,
     tally->compiled += compiled;
     tally->dropped += dropped;
     slimmed->is_changed = compiled || dropped;
-    tally->serves_driver |= compiled && slimming->selection->request->driver;
+    tally->serves_driver |=
+        compiled && has_code_after(container, slimming->selection->request->driver);
     if (is_uncovered && gives_way_to_stand_in(slimming->selection, container, &choice)) {
         parts_plan_stand_in(slimming->arena, container, choice.token, parts);
         tally->stand_ins++;
