@@ -42,7 +42,7 @@ strips() {
     for linker in $LINKERS; do
         for kind in "${kinds[@]}"; do
             [[ -n ${FULL:-} || $kind == "${kinds[$linker]}" ]] || continue
-            gcc -fuse-ld="$linker" $kind answer.o main.o -o whole
+            gcc -fuse-ld="$linker" "$kind" answer.o main.o -o whole
             strips whole stripped
             ./stripped
         done
