@@ -116,3 +116,12 @@ on_simulator() {
     LD_LIBRARY_PATH=$BUILD/tests/simulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} OMP_TARGET_OFFLOAD=mandatory \
         SIMULATOR_CACHE=${SIMULATOR_CACHE-$BUILD/tests/simulator/listings} "$@"
 }
+
+# usage: cubin_for_simulator SOURCE CUBIN FLAG...
+# Compiles the device's half of CUDA C++, with libdevice but none of the toolkit's headers.
+cubin_for_simulator() {
+    local libdevice
+    libdevice=$(dirname "$(realpath "$(type -P ptxas)")")/../nvvm/libdevice/libdevice.10.bc
+    clang++ -x cuda --cuda-device-only --offload-arch=sm_90 --cuda-feature=+ptx88 -nogpuinc -nogpulib -Wno-unknown-cuda-version \
+        -Xclang -mlink-builtin-bitcode -Xclang "$libdevice" -c "$1" -o "$2" "${@:3}"
+}

@@ -14,7 +14,7 @@
 
 enum {
     BARRIER_COUNT = 16,
-    JUMPS_PER_TURN = 500,
+    JUMPS_PER_TURN = 100,
     SHARED_ALIGNMENT = 16,
     NAP_MICROSECONDS = 20,
 };
@@ -125,6 +125,7 @@ static void take_turn(Warp *warp) {
         warp->threads[lane].party = active;
     uint64_t width = (uint64_t)__builtin_popcount(active);
     warp->next_lane = (leader + 1) % WARP_SIZE;
+    uint64_t flags_seen = 0;
     for (unsigned jumps = 0; jumps < JUMPS_PER_TURN;) {
         Instruction *instruction = fetch(first, pc);
         Lanes lanes = passing_guard(warp, &instruction->guard);
@@ -132,6 +133,7 @@ static void take_turn(Warp *warp) {
         pc += INSTRUCTION_SIZE;
         if (!lanes)
             continue;
+        flags_seen |= instruction->flags;
         if (instruction->form->steers) {
             each_lane (lane, active)
                 warp->threads[lane].pc = pc;
@@ -148,6 +150,8 @@ static void take_turn(Warp *warp) {
             instruction->form->run(warp, lanes, instruction);
         }
     }
+    // Unoptimised code has one YIELD before a loop that spins on memory, and none inside it.
+    warp->has_yielded = warp->has_ever_yielded && flags_seen >> FLAG_STRONG & 1;
 }
 
 static void release(Warp *warp, Lanes lanes) {
@@ -188,6 +192,7 @@ static void release_companies(Warp *warp, Lanes waiting, Lanes yielded) {
 static void settle(Warp *warp) {
     release_companies(warp, warp->synchronising, 0);
     release_companies(warp, warp->rejoining, 0);
+    warp->has_ever_yielded |= warp->has_yielded;
     if (warp->has_yielded)
         release_companies(warp, warp->rejoining, warp->active);
     warp->has_yielded = false;

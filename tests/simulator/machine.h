@@ -53,7 +53,8 @@ struct Warp {
     Lanes at_barrier;            // at BAR
     Lanes active;                // those that are running together now
     bool has_yielded, has_slept; // in this turn
-    unsigned next_lane;          // whose turn it is
+    bool has_ever_yielded;
+    unsigned next_lane; // whose turn it is
     // The barrier that it is at, and how many threads that waits for; zero means all.
     const Instruction *barrier;
     uint32_t barrier_number, barrier_threads;
