@@ -2,9 +2,6 @@
 #include "machine.h"
 #include "memory.h"
 
-#include <float.h>
-#include <math.h>
-
 static bool is_in_window(uint64_t address, uint64_t window) {
     return address >> 32 == window >> 32;
 }
@@ -143,7 +140,7 @@ OPERATION(store_shared) {
     copy(reach_shared(t, short_address(t, &o[0]), in->size), &t->r[o[1].reg], in->size);
 }
 
-// .D asks for another block's shared memory, which no launch here has.
+// .D asks for the shared memory of the block's cluster, which here is only its own.
 OPERATION(ask_space) {
     uint64_t address = long_address(t, &o[2]);
     bool is_local = is_in_window(address, LOCAL_WINDOW);
@@ -157,10 +154,6 @@ typedef union {
     float single;
     double real;
 } Cell;
-
-static float flushed(float value) {
-    return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
-}
 
 static unsigned atomic_size(const Instruction *in) {
     return in->float_sizes[0] ? in->float_sizes[0] : in->size;

@@ -14,11 +14,13 @@ OPERATION(branch_if) {
         t->pc += o[1].number;
 }
 
-// Taken by all that run together, even against the guard, unless exactly the named lanes pass it.
-static void branch_if_diverged(Warp *warp, Lanes lanes, Instruction *in) {
+// The warp has converged if exactly the named lanes run together and pass the guard. All that run
+// together take the branch or none does, even against the guard.
+static void branch_on_convergence(Warp *warp, Lanes lanes, Instruction *in) {
     const Operand *mask = &in->operands[0];
     Lanes named = word(&warp->threads[__builtin_ctz(lanes)], mask);
-    if (((mask->is_inverted ? ~named : named) & warp->live) != lanes || lanes != warp->active)
+    named = (mask->is_inverted ? ~named : named) & warp->live;
+    if ((named == lanes && lanes == warp->active) == HAS(in, CONV))
         each_lane (lane, warp->active)
             warp->threads[lane].pc += in->operands[1].number;
 }
@@ -27,8 +29,18 @@ OPERATION(jump_relative) {
     t->pc += pair(t, &o[0]) + o[1].number;
 }
 
+OPERATION(jump_relative_if) {
+    if (truth(t, &o[0]))
+        jump_relative_in_thread(t, in, o + 1);
+}
+
 OPERATION(jump_absolute) {
     t->pc = pair(t, &o[0]) + o[1].number;
+}
+
+OPERATION(jump_absolute_if) {
+    if (truth(t, &o[0]))
+        jump_absolute_in_thread(t, in, o + 1);
 }
 
 OPERATION(take_label) {
@@ -283,7 +295,7 @@ static void reduce(Warp *warp, Lanes lanes, Instruction *in) {
 const Form control_forms[] = {
     {"BRA", "", "l", branch, STEERS},
     {"BRA", "", "pl", branch_if, STEERS},
-    {"BRA.DIV", "", "nl", branch_if_diverged, STEERS},
+    {"BRA", "DIV CONV", "nl", branch_on_convergence, STEERS},
     {"BRX", "", "vv", jump_relative, STEERS},
     {"BRXU", "", "vv", jump_relative, STEERS},
     {"CALL.ABS.NOINC", "", "v", call_absolute, STEERS},
@@ -292,6 +304,8 @@ const Form control_forms[] = {
     {"CALL.REL.NOINC", "", "vl", call_relative, STEERS},
     {"RET.ABS.NODEC", "", "vv", jump_absolute, STEERS},
     {"RET.REL.NODEC", "", "vl", jump_relative, STEERS},
+    {"RET.ABS.NODEC", "", "pvv", jump_absolute_if, STEERS},
+    {"RET.REL.NODEC", "", "pvl", jump_relative_if, STEERS},
     {"LEPC", "", "Dl", take_label, STEERS},
     {"LEPC", "", "D_", take_label, STEERS},
     {"EXIT", "", "", exit_thread, STEERS},

@@ -2,9 +2,6 @@
 // launch.c has set. MUFU's results are correctly rounded here, where a GPU's are only close.
 #include "machine.h"
 
-#include <float.h>
-#include <math.h>
-
 #define FLOAT_SIGN 0x80000000U
 #define FLOAT_NAN 0x7fffffffU // the only one that a GPU makes
 #define HALF_NAN 0x7fffU
@@ -15,10 +12,6 @@
          Type to;                                                                                  \
      }){value})                                                                                    \
          .to)
-
-static inline float flushed(float value) {
-    return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
-}
 
 static inline uint32_t signed_word(const Thread *thread, const Operand *operand) {
     uint32_t bits = word(thread, operand) & ~(operand->is_absolute ? FLOAT_SIGN : 0);
@@ -174,7 +167,7 @@ OPERATION(approximate) {
 }
 
 OPERATION(approximate_tanh) {
-    set_single(t, in, (float)tanh(single(t, in, &o[1])));
+    set_single(t, in, (float)tanh((double)single(t, in, &o[1])));
 }
 
 // From the high word of a double to that of the result.

@@ -62,7 +62,7 @@ typedef struct {
     X(ADD) X(ALL) X(AND) X(ANY) X(CAS) X(CAST) X(DEC) X(EX) X(EXCH) X(FTZ) X(HI) X(INC) X(L)       \
     X(MAX) X(MIN) X(NTZ) X(OR) X(POPC) X(SAT) X(SH) X(SUM) X(SX32) X(W) X(WIDE) X(XOR) X(ARV)      \
     X(BFLY) X(DOWN) X(UP) X(G) X(S) X(COS) X(EX2) X(LG2) X(RCP) X(RSQ) X(SIN) X(SQRT) X(TANH)      \
-    X(RCP64H) X(RSQ64H) X(CLEAR) X(COLLECTIVE) X(EXCLUSIVE) X(RELU) X(STRONG)
+    X(RCP64H) X(RSQ64H) X(CLEAR) X(COLLECTIVE) X(EXCLUSIVE) X(RELU) X(STRONG) X(CONV)
 // clang-format on
 
 typedef enum {

@@ -3,6 +3,8 @@
 
 #include "module.h"
 
+#include <float.h>
+#include <math.h>
 #include <setjmp.h>
 
 enum {
@@ -104,6 +106,10 @@ static inline void set_word(Thread *thread, const Operand *operand, uint32_t val
 
 static inline void set_pair(Thread *thread, const Operand *operand, uint64_t value) {
     memcpy(&thread->r[operand->reg], &value, sizeof value);
+}
+
+static inline float flushed(float value) {
+    return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
 }
 
 // How a comparison's result is joined with another predicate.

@@ -2,28 +2,10 @@
 // the simulator. It follows NVIDIA's manual where fatweld depends on it: a module is loaded only
 // when it is first needed, its managed variables get their storage then, and a reset drops both.
 // It knows one device and one thread, and every copy and launch is done when its call returns.
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdlib.h>
+#include "driver_calls.h"
 
-int cuDeviceGetAttribute(int *value, int attribute, int device);
-int cuDevicePrimaryCtxRetain(void **context, int device);
-int cuDevicePrimaryCtxReset_v2(int device);
-int cuCtxSetCurrent(void *context);
-int cuCtxSynchronize(void);
-int cuModuleLoadData(void **module, const void *image);
-int cuModuleUnload(void *module);
-int cuModuleGetFunction(void **kernel, void *module, const char *name);
-int cuModuleGetGlobal_v2(void **address, size_t *size, void *module, const char *name);
-int cuMemAlloc_v2(void **memory, size_t size);
-int cuMemAllocManaged(void **memory, size_t size, unsigned flags);
-int cuMemFree_v2(void *memory);
-int cuMemHostRegister_v2(void *start, size_t size, unsigned flags);
-int cuMemHostUnregister(void *start);
-int cuMemcpy(void *to, const void *from, size_t size);
-int cuLaunchKernel(void *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_size,
-                   void *stream, void **values, void **extra);
+#include <stdbool.h>
+#include <stdlib.h>
 
 enum {
     MAX_NAMES = 256,
