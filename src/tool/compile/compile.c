@@ -202,7 +202,7 @@ static bool plan_steps(Launch *launch, const DriverJobs *jobs) {
             !is_made_from_source(jobs, step_host_bitcode(step)))
             continue;
         FrontEnd *front_end = arena_new(launch->arena, FrontEnd);
-        *front_end = (FrontEnd){launch->arena, launch->scratch, .diag = launch->diag};
+        *front_end = (FrontEnd){launch->arena, launch->scratch, launch->diag, .device_step = *step};
         map_put(launch->arena, &launch->front_ends, step_host_bitcode(step), front_end);
     }
     return links || launch->front_ends.count;

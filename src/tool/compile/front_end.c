@@ -64,39 +64,10 @@ static bool name_source_in_debug_info(const FrontEnd *front_end, const char *bit
            replace_file(bitcode, result.code, front_end->diag);
 }
 
-bool front_end_run_host(FrontEnd *front_end, const Strings *step, int *status) {
-    Arena *arena = front_end->arena;
-    Diag *diag = front_end->diag;
-    front_end->host_step = *step;
-    front_end->facts.source = step_input(step);
-    const char *path = scratch_path(front_end->scratch, "host.mlir");
-    Command first = hlfir_command(front_end, step, path), second = {.args = *step};
-    if (!process_run(&first, status, diag))
-        return false;
-    if (*status != 0)
-        return relay_messages(front_end, &first);
-
-    Mlir edited;
-    Repair repair = {&edited, &front_end->host, .diag = diag};
-    if (!file_read(arena, path, &front_end->host_text, diag) ||
-        !mlir_read(arena, front_end->host_text, &front_end->host, diag) ||
-        !mlir_read_beside(&front_end->host, front_end->host_text, &edited, diag))
-        return is_not_understood(front_end);
-    device_unit_note_facts(&front_end->host, &front_end->facts);
-    if (!repairs_apply(&repair))
-        return repair.is_refused ? false : is_not_understood(front_end);
-    if (!repair.has_changed)
-        return process_run(&second, status, diag);
-    return relay_messages(front_end, &first) &&
-           command_for_unit(front_end, step, &edited, &second) &&
-           process_run(&second, status, diag) &&
-           (*status != 0 || !*step_joined_value(step, DEBUG_OPTION) ||
-            name_source_in_debug_info(front_end, step_output(step)));
-}
-
-static Strings step_for_hosts_machine(const FrontEnd *front_end, const Strings *device_step) {
+static Strings step_for_hosts_machine(const FrontEnd *front_end) {
     static const char *const options[] = {"-triple", "-target-cpu", "-target-feature"};
-    Strings step = *device_step;
+    Strings step =
+        step_without(front_end->arena, &front_end->device_step, "-fopenmp-host-ir-file-path", 1);
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         step = step_without(front_end->arena, &step, options[i], 1);
         Strings values = step_values(front_end->arena, &front_end->host_step, options[i]);
@@ -123,29 +94,76 @@ static void block_other_printouts(Arena *arena, const char *folder) {
 
 // flang has no option to stop before its filter of procedures, or to print the unit only there. It
 // prints it before every pass, so the type info of other units, most of the text, is left out.
-static bool run_device_front_end(FrontEnd *front_end, const Strings *device_step, int *status) {
+static Command device_front_end_command(FrontEnd *front_end) {
     Arena *arena = front_end->arena;
-    Strings step = step_for_hosts_machine(front_end, device_step);
-    const char *folder = scratch_path(front_end->scratch, "passes");
+    Strings step = step_for_hosts_machine(front_end);
     Command command = hlfir_command(front_end, &step, "/dev/null");
+    front_end->printouts = scratch_path(front_end->scratch, "passes");
     strings_add(arena, &command.args, "-mmlir", "--skip-external-rtti-definition", "-mmlir",
                 "--mlir-print-ir-before-all", "-mmlir",
-                arena_printf(arena, "--mlir-print-ir-tree-dir=%s", folder));
-    block_other_printouts(arena, folder);
-    if (!process_run(&command, status, front_end->diag))
-        return false;
-    if (*status != 0) { // again, for its messages alone
-        command = hlfir_command(front_end, &step, "/dev/null");
-        command.stderr_path = NULL;
-        return process_run(&command, &(int){0}, front_end->diag);
-    }
+                arena_printf(arena, "--mlir-print-ir-tree-dir=%s", front_end->printouts));
+    block_other_printouts(arena, front_end->printouts);
+    return command;
+}
+
+static bool read_device_text(FrontEnd *front_end) {
     for (unsigned pass = 0; pass < MOST_PASSES; pass++) {
-        const char *path = printout_path(arena, folder, pass, "omp-function-filtering");
+        const char *path =
+            printout_path(front_end->arena, front_end->printouts, pass, "omp-function-filtering");
         if (file_is_regular(path))
-            return file_read(arena, path, &front_end->device_text, front_end->diag);
+            return file_read(front_end->arena, path, &front_end->device_text, front_end->diag);
     }
     diag_set_error(front_end->diag, "it has no pass omp-function-filtering");
     return is_not_understood(front_end);
+}
+
+// The device's front end runs beside the rest of the host's compilation.
+static bool finish_host(FrontEnd *front_end, Command host, int *status) {
+    Command commands[2] = {host};
+    int statuses[2] = {0};
+    if (front_end->facts.has_entries)
+        commands[1] = device_front_end_command(front_end);
+    if (!process_run_all(commands, front_end->facts.has_entries ? 2 : 1, statuses, front_end->diag))
+        return false;
+    *status = statuses[0] ? statuses[0] : statuses[1];
+    if (*status == 0)
+        return !front_end->facts.has_entries || read_device_text(front_end);
+    if (statuses[0])
+        return true;
+    Strings step = step_for_hosts_machine(front_end);
+    Command for_messages = hlfir_command(front_end, &step, "/dev/null");
+    for_messages.stderr_path = NULL;
+    return process_run(&for_messages, &(int){0}, front_end->diag);
+}
+
+bool front_end_run_host(FrontEnd *front_end, const Strings *step, int *status) {
+    Arena *arena = front_end->arena;
+    Diag *diag = front_end->diag;
+    front_end->host_step = *step;
+    front_end->facts.source = step_input(step);
+    const char *path = scratch_path(front_end->scratch, "host.mlir");
+    Command first = hlfir_command(front_end, step, path), second = {.args = *step};
+    if (!process_run(&first, status, diag))
+        return false;
+    if (*status != 0)
+        return relay_messages(front_end, &first);
+
+    Mlir edited;
+    Repair repair = {&edited, &front_end->host, .diag = diag};
+    if (!file_read(arena, path, &front_end->host_text, diag) ||
+        !mlir_read(arena, front_end->host_text, &front_end->host, diag) ||
+        !mlir_read_beside(&front_end->host, front_end->host_text, &edited, diag))
+        return is_not_understood(front_end);
+    device_unit_note_facts(&front_end->host, &front_end->facts);
+    if (!repairs_apply(&repair))
+        return repair.is_refused ? false : is_not_understood(front_end);
+    if (!repair.has_changed)
+        return finish_host(front_end, second, status);
+    return relay_messages(front_end, &first) &&
+           command_for_unit(front_end, step, &edited, &second) &&
+           finish_host(front_end, second, status) &&
+           (*status != 0 || !*step_joined_value(step, DEBUG_OPTION) ||
+            name_source_in_debug_info(front_end, step_output(step)));
 }
 
 static bool make_device_unit(FrontEnd *front_end, const DeviceTarget *target, Mlir *unit) {
@@ -191,10 +209,6 @@ bool front_end_run_device(FrontEnd *front_end, const Strings *step, Keep keep, B
     facts->is_for_debugger =
         text_equal(step_joined_value(step, DEBUG_OPTION), "standalone") && !step_is_optimised(step);
     facts->llvm_options = step_values(arena, step, "-mllvm");
-    *status = 0;
-    if (facts->has_entries && !front_end->device_text.size &&
-        (!run_device_front_end(front_end, step, status) || *status != 0))
-        return *status != 0;
 
     const char *path = scratch_path(front_end->scratch, "device.bc");
     Strings lowering = step_with_output(arena, step, "-emit-llvm-bc", path);

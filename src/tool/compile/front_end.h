@@ -4,13 +4,15 @@
 #include "base/scratch.h"
 #include "compile/device_unit.h"
 
-// The caller sets the first three fields, and leaves the rest zero.
+// The caller sets the first four fields, and leaves the rest zero.
 typedef struct {
     Arena *arena;
     Scratch *scratch;
     Diag *diag;
+    Strings device_step; // of any one device
     Strings host_step;
-    Bytes host_text, device_text; // the second only if the unit has entries, and once it is needed
+    const char *printouts;
+    Bytes host_text, device_text; // the second only if the unit has entries
     Mlir host;                    // never edited
     UnitFacts facts;
 } FrontEnd;
