@@ -87,7 +87,7 @@ bool device_job_run(const DeviceRequest *request, Diag *diag) {
                      .arch = request->arch,
                      .output_name = request->output};
     vec_each (path, &request->inputs) {
-        DeviceUnit unit;
+        DeviceUnit unit = {0};
         if (!device_read_unit(&arena, *path, request->arch, &unit, diag))
             return false;
         vec_push(&arena, &job.units, unit);
