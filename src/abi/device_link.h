@@ -2,6 +2,7 @@
 // images on the host. Only the runtime that was linked with them reads them.
 #pragma once
 
+#include "abi/channel.h"
 #include "abi/table_format.h"
 
 #define IMAGE_RECORD_SYMBOL "__fatweld_image"
@@ -27,6 +28,7 @@ typedef struct {
     const void *addresses[RECORD_ADDRESS_COUNT];
     const void **const *places; // in device memory: where each further address goes
     uint64_t number;            // of this image in LinkedImages
+    HostServices services;
 } ImageRecord;
 
 // Host addresses. One is null if the host lacks that thing, and its place then keeps what it has.
@@ -34,6 +36,7 @@ typedef TABLE_ARRAY(TableCell) HostAddresses;
 
 typedef struct {
     HostAddresses in_record, in_places;
+    ImageNeeds needs;
 } LinkedImage;
 
 // libomptarget's __tgt_device_image and __tgt_bin_desc.

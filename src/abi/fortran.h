@@ -14,6 +14,17 @@ typedef struct {
 
 enum {
     FORTRAN_MAX_RANK = 15,
+    FORTRAN_TYPE_INTEGER_1 = 7,
+    FORTRAN_TYPE_INTEGER_2 = 8,
+    FORTRAN_TYPE_INTEGER_4 = 9,
+    FORTRAN_TYPE_INTEGER_8 = 10,
+    FORTRAN_TYPE_INTEGER_16 = 11,
+    FORTRAN_TYPE_REAL_4 = 27,
+    FORTRAN_TYPE_REAL_8 = 28,
+    FORTRAN_TYPE_COMPLEX_4 = 34,
+    FORTRAN_TYPE_COMPLEX_8 = 35,
+    FORTRAN_TYPE_LOGICAL_1 = 39,
+    FORTRAN_TYPE_CHARACTER = 40,
     FORTRAN_TYPE_DERIVED = 42,
     FORTRAN_POINTER = 1,
     FORTRAN_ALLOCATABLE = 2,
@@ -40,6 +51,9 @@ enum {
     GENRE_DATA = 1,
     GENRE_POINTER = 2,
     GENRE_ALLOCATABLE = 3,
+
+    SPECIAL_WRITE_FORMATTED = 5,
+    SPECIAL_WRITE_UNFORMATTED = 6,
 };
 
 // Each pointer here starts an embedded descriptor, whose other fields are padded over.
@@ -62,7 +76,8 @@ struct DerivedType {
     const Component *components; // the parent comes first
     char before_count[C_DESCRIPTOR_EXTENT - sizeof(void *)];
     size_t component_count;
-    char before_flag[DESCRIPTOR_HAS_PARENT - DESCRIPTOR_COMPONENTS - C_DESCRIPTOR_EXTENT - 8];
+    char before_specials[DESCRIPTOR_HAS_PARENT - DESCRIPTOR_COMPONENTS - C_DESCRIPTOR_EXTENT - 12];
+    uint32_t specials; // a bit for each kind of special procedure that it has
     bool has_parent;
 };
 

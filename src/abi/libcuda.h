@@ -19,6 +19,8 @@ typedef struct CUctx_st *CudaContext;
 typedef struct CUmod_st *CudaModule;
 
 enum {
+    CUDA_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
+    CUDA_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
     CUDA_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CUDA_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
 };
@@ -34,6 +36,12 @@ typedef CudaResult cuDevicePrimaryCtxRelease_v2_type(int device);
 typedef CudaResult cuCtxGetCurrent_type(CudaContext *context);
 typedef CudaResult cuCtxSetCurrent_type(CudaContext context);
 typedef CudaResult cuCtxGetDevice_type(int *device);
+typedef CudaResult cuCtxPushCurrent_v2_type(CudaContext context);
+typedef CudaResult cuCtxPopCurrent_v2_type(CudaContext *context);
+typedef CudaResult cuCtxSynchronize_type(void);
+typedef CudaResult cuCtxGetLimit_type(size_t *value, unsigned limit);
+typedef CudaResult cuCtxSetLimit_type(unsigned limit, size_t value);
+typedef CudaResult cuMemGetInfo_v2_type(size_t *free, size_t *total);
 typedef CudaResult cuMemHostRegister_v2_type(void *start, size_t size, unsigned flags);
 typedef CudaResult cuMemHostUnregister_type(void *start);
 typedef CudaResult cuModuleLoadDataEx_type(CudaModule *module, const void *image,

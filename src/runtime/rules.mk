@@ -9,8 +9,8 @@ OWN_MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 runtime_cc = $(if $(filter $(OWN_MACHINE),$1),$(CC),$(shell command -v $1-linux-gnu-gcc))
 RUNTIME_MACHINES := $(foreach machine,x86_64 aarch64,$(if $(call runtime_cc,$(machine)),$(machine)))
 
-# Links get launch.o, adopt.o, maps.o and kernels.o only where they need them. injected.so is for retrofits.
-RUNTIME_NAMES := runtime.o launch.o adopt.o maps.o kernels.o injected.so
+# Links get runtime.o, and the other objects only where they need them. injected.so is for retrofits.
+RUNTIME_NAMES := runtime.o launch.o adopt.o maps.o kernels.o services.o injected.so
 runtime_objects = $(patsubst src/runtime/%.c,%.o,$(wildcard src/runtime/$1*.c))
 RUNTIME_CORE := $(filter-out launch.o adopt.o injected.o,$(call runtime_objects))
 
@@ -24,7 +24,8 @@ $(BUILD)/lib/fatweld/$1/launch.o: $(BUILD)/obj/$1/launch.o
 $(BUILD)/lib/fatweld/$1/adopt.o: $(BUILD)/obj/$1/adopt.o
 $(BUILD)/lib/fatweld/$1/maps.o: $(addprefix $(BUILD)/obj/$1/,$(call runtime_objects,maps/))
 $(BUILD)/lib/fatweld/$1/kernels.o: $(addprefix $(BUILD)/obj/$1/,$(call runtime_objects,kernels/))
-$(addprefix $(BUILD)/lib/fatweld/$1/,runtime.o launch.o adopt.o maps.o kernels.o):
+$(BUILD)/lib/fatweld/$1/services.o: $(addprefix $(BUILD)/obj/$1/,$(call runtime_objects,services/))
+$(addprefix $(BUILD)/lib/fatweld/$1/,runtime.o launch.o adopt.o maps.o kernels.o services.o):
 	@mkdir -p $$(@D)
 	$2 -nostdlib -r $$^ -o $$@
 

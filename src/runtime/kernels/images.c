@@ -68,6 +68,8 @@ static bool fill(LoadedImage *image) {
     if (!fatweld_rt_copy_from(&record, first, sizeof record, image->device))
         return false;
     image->image = &fatweld_rt_linked_images.images[record.number];
+    if (image->image->needs.sends)
+        record.services = fatweld_rt_start_services(&image->image->needs, image->device);
     const HostAddresses *addresses = &image->image->in_record;
     for (size_t i = 0; i < addresses->count; i++)
         record.addresses[i] = addresses->items[i] ? addresses->items[i] : record.addresses[i];

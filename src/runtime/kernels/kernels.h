@@ -3,6 +3,12 @@
 
 #include "abi/device_link.h"
 #include "runtime/openmp.h"
+#include "runtime/services/services.h"
+
+// These bring in Fortran's I/O, so a file has them only if one of its images needs them.
+#pragma weak fatweld_rt_start_services
+#pragma weak fatweld_rt_launch_begins
+#pragma weak fatweld_rt_launch_returns
 
 #pragma GCC visibility push(hidden)
 

@@ -11,8 +11,12 @@ int fatweld_rt___tgt_target_kernel_nowait(KERNEL_PARAMETERS, int32_t waits, void
                                           int32_t others, void *other_list);
 
 int fatweld_rt___tgt_target_kernel(KERNEL_PARAMETERS) {
-    fatweld_rt_image_on(device);
-    return __real___tgt_target_kernel(place, device, teams, threads, kernel, arguments);
+    const LoadedImage *image = fatweld_rt_image_on(device);
+    bool is_alone = image && image->image->needs.sends && fatweld_rt_launch_begins();
+    int status = __real___tgt_target_kernel(place, device, teams, threads, kernel, arguments);
+    if (is_alone)
+        fatweld_rt_launch_returns();
+    return status;
 }
 
 // The task that calls this has already waited for what it depends on.

@@ -19,6 +19,11 @@
 #define REPORT_MMRA_TAG "mmra-tag"
 #define REPORT_PROPERTY "property" // of the image, as KEY=VALUE
 #define REPORT_IR "ir"
+#define REPORT_IMAGE_NEED "image-need" // one of these four: see ImageNeeds in abi/channel.h
+#define NEED_HOST_CALLS "host-calls"   // of the CPU device, which has no other
+#define NEED_CHANNEL "channel"
+#define NEED_HEAP "heap"
+#define NEED_STACK "stack"
 #define REPORT_UNDEFINED "undefined"
 #define REPORT_HOST_ADDRESS_IN_RECORD "host-address-in-record"
 #define REPORT_HOST_ADDRESS_IN_PLACE "host-address-in-place"

@@ -102,6 +102,7 @@ typedef struct {
     Strings host_types_read;           // type info that the GPU may now read on the host
     Strings grid_constants, mmra_tags; // from a survey
     Strings undefined;                 // in a program; the driver or a library may have them
+    Strings image_needs;
     Strings addresses_in_record, addresses_in_places; // host symbols: see abi/device_link.h
     VEC(UnitResult) units;                            // where each is handled by itself
 } DeviceResult;

@@ -34,6 +34,7 @@ enum {
     OPERATION_CALL_ABSOLUTE = 0x143,
     OPERATION_CALL_RELATIVE = 0x144,
     FORM_IMMEDIATE = 4,
+    FROM_AND_TO_STACK_POINTER = 0x0101, // R1, as the result and the first operand
 };
 
 // Records of a function's .nv.info section: format, attribute, then a value or a size and data.
@@ -308,4 +309,38 @@ bool cubin_calls_indirectly(const Cubin *cubin, const ElfSection *code) {
             return true;
     }
     return false;
+}
+
+// A function makes its frame by adding a negative constant to the stack pointer, or masking it.
+static uint64_t frames_in(const ElfSection *code) {
+    Reader reader = {.bytes = code->bytes};
+    uint64_t total = 0;
+    for (size_t at = 0; at < code->bytes.size; at += INSTRUCTION_SIZE) {
+        int64_t constant = (int32_t)read_u32(&reader, at + 4);
+        if (((read_u16(&reader, at) >> OPERATION_BITS) & 7U) == FORM_IMMEDIATE &&
+            read_u16(&reader, at + 2) == FROM_AND_TO_STACK_POINTER && constant < 0)
+            total += (uint64_t)-constant;
+    }
+    return total;
+}
+
+// A kernel's section also holds its own copies of functions. Other sections serve any kernel.
+uint32_t cubin_stack_frames(Bytes bytes) {
+    SCOPED_ARENA(arena);
+    Cubin cubin;
+    if (!cubin_read(&arena, bytes, &cubin, &(Diag){.arena = &arena}))
+        return 0;
+    Map is_kernel = {0};
+    vec_each (symbol, &cubin.symbols)
+        if (cubin_is_kernel(symbol) && symbol->section)
+            map_put_pointer(&arena, &is_kernel, symbol->section, symbol);
+    uint64_t largest = 0, common = 0;
+    vec_each (section, &cubin.elf.sections) {
+        uint64_t frames = text_starts_with(section->name, ".text.") ? frames_in(section) : 0;
+        if (!map_get_pointer(&is_kernel, section))
+            common += frames;
+        else if (frames > largest)
+            largest = frames;
+    }
+    return (uint32_t)(largest + common);
 }

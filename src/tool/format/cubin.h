@@ -63,6 +63,10 @@ typedef VEC(CubinKernel) CubinKernels;
 // In the order of their names.
 CubinKernels cubin_kernels(Arena *arena, const Cubin *cubin);
 
+// The most stack that a kernel can take if it enters no function twice. Where there is recursion,
+// the cubin's own records leave out frames.
+uint32_t cubin_stack_frames(Bytes bytes);
+
 bool cubin_is_kernel(const ElfSymbol *symbol);
 bool cubin_is_variable(const ElfSymbol *symbol);
 bool cubin_is_managed(const ElfSymbol *symbol);

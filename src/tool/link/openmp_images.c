@@ -4,6 +4,8 @@
 
 #include "abi/device_link.h"
 #include "device/facts.h"
+#include "device/protocol.h"
+#include "format/cubin.h"
 
 #define IMAGES_SYMBOL "fatweld_rt_openmp_images"
 #define RECORD_SYMBOL "fatweld_rt_image_record"
@@ -64,6 +66,15 @@ static void add_addresses(Writing *writing, uint64_t at, const Strings *symbols)
 }
 
 static void describe_image(Writing *writing, uint64_t at, const DevlinkImage *image) {
+    const Strings *named = &image->result.image_needs;
+    ImageNeeds needs = {.sends = strings_contain(named, NEED_CHANNEL),
+                        .uses_heap = strings_contain(named, NEED_HEAP),
+                        .recurses = strings_contain(named, NEED_STACK)};
+    if (named->count)
+        strings_add_new(writing->additions->arena, &writing->additions->runtime_files,
+                        "services.o");
+    needs.frames = needs.recurses ? cubin_stack_frames(image->offload.image) : 0;
+    buffer_overwrite(&writing->list.bytes, at + offsetof(LinkedImage, needs), &needs, sizeof needs);
     add_addresses(writing, at + offsetof(LinkedImage, in_record),
                   &image->result.addresses_in_record);
     add_addresses(writing, at + offsetof(LinkedImage, in_places),

@@ -81,6 +81,12 @@ void ir_mark(LLVMValueRef instruction, const char *kind) {
                     LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));
 }
 
+void ir_annotate_call(LLVMValueRef call, const char *name, uint64_t value) {
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddCallSiteAttribute(call, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                             LLVMCreateEnumAttribute(LLVMGetValueContext(call), kind, value));
+}
+
 void ir_replace(LLVMValueRef instruction, LLVMValueRef value) {
     LLVMReplaceAllUsesWith(instruction, value);
     LLVMInstructionEraseFromParent(instruction);

@@ -97,6 +97,8 @@ static bool prepare(Program *program) {
         if (*ir_string_attribute(worker->arena, function, FROM_LAUNCHER_ATTRIBUTE))
             descriptors_align(worker, function);
     characters_pass_as_stock_does(program);
+    if (worker->job.scope == STAGE_OPENMP_PROGRAM)
+        memory_check_allocations(worker);
     types_read(program);
     types_give_identities(program);
     pointers_make_closures(program);
@@ -119,6 +121,23 @@ static bool optimise(Program *program, const Strings *type_copies, const char *p
            target_run_passes(program->worker, pipeline);
 }
 
+static bool is_used(const Worker *worker, const char *name) {
+    LLVMValueRef global = ir_find(worker->module, name);
+    return global && ir_is_used(global);
+}
+
+// The CPU device has the host's own stack and heap, and calls the host directly.
+static void report_needs(const Program *program) {
+    if (!program->worker->is_for_gpu)
+        return;
+    if (is_used(program->worker, TICKETS_SYMBOL) || program->needs.uses_heap)
+        report(REPORT_IMAGE_NEED, NEED_CHANNEL);
+    if (program->needs.uses_heap)
+        report(REPORT_IMAGE_NEED, NEED_HEAP);
+    if (program->needs.recurses)
+        report(REPORT_IMAGE_NEED, NEED_STACK);
+}
+
 // What is added from here on is small, and is only inlined.
 static bool finish(Program *program) {
     Worker *worker = program->worker;
@@ -126,8 +145,16 @@ static bool finish(Program *program) {
     numberings_fold(program);
     types_define_lookups(program);
     numbering_define(program, &program->procedure_numbers, &(Values){0});
-    if (!program_complete(program) || !undefined_stop(program) || !program_complete(program))
+    memory_gather_frames(worker);
+    if (!program_complete(program))
         return false;
+    recursion_guard(program);
+    if (!undefined_stop(program) || !program_complete(program))
+        return false;
+    if (worker->is_for_gpu)
+        wide_reals_retype_variables(worker);
+    else
+        host_calls_redirect(program);
     program->is_complete = true;
     // A CPU image falls back on its own copy of a type, which must outlast the tokens.
     Strings kept = worker->is_for_gpu ? (Strings){0} : names_of_type_copies(program);
@@ -137,6 +164,8 @@ static bool finish(Program *program) {
         !identities_resolve(program))
         return false;
     strings_add(worker->arena, &program->roots, IMAGE_RECORD_SYMBOL, FIRST_RECORD_SYMBOL);
+    faults_warn(program);
+    report_needs(program);
     if (program->is_mixed)
         return slots_apply(worker);
     vec_push(worker->arena, &program->roots, WHOLE_PROGRAM_SYMBOL);
@@ -170,10 +199,16 @@ static void allow_openmp_pass(Worker *worker, bool is_allowed) {
 static bool link_program(Program *program) {
     Worker *worker = program->worker;
     Strings type_copies = names_of_type_copies(program);
+    faults_note_ways(program);
+    memory_move_automatics(program);
+    if (worker->is_for_gpu)
+        wide_reals_stop(program);
     plain_loops_apply(program);
     allow_openmp_pass(worker, false);
     if (!optimise(program, &type_copies, "lto-pre-link<O2>"))
         return false;
+    // OpenMP's runtime may call it in nearly any kernel, and needs little.
+    program->needs.uses_heap = is_used(worker, "malloc");
     // Only the pipeline for a link folds the state of OpenMP's runtime away.
     bool needs_openmp = calls_openmp(program);
     allow_openmp_pass(worker, needs_openmp && worker->is_for_gpu);

@@ -2,6 +2,7 @@
 // the passes, and calls.c tells how a call reaches its procedure.
 #pragma once
 
+#include "abi/channel.h"
 #include "base/map.h"
 #include "device/facts.h"
 #include "worker/core/worker.h"
@@ -38,6 +39,12 @@ typedef struct {
 
 typedef VEC(Library) Libraries;
 
+// Something that a device cannot run.
+typedef struct {
+    const char *text_symbol; // of its stop's message
+    const char *warning;
+} Fault;
+
 typedef struct {
     Worker *worker;
     // Stock code is in the image too, and has its own ideas of types. It all then keeps the means
@@ -53,6 +60,10 @@ typedef struct {
     Numbering procedure_numbers; // of those that a pointer may lead to
     Strings bindings_called;     // as call marks
     Map is_pointed_at, is_closure;
+
+    Map ways; // by which kernels reach each procedure, for messages
+    VEC(Fault) faults;
+    ImageNeeds needs;
 
     Libraries libraries;
     bool makes_calls_direct; // until the optimiser has run
@@ -128,6 +139,31 @@ void characters_pass_as_stock_does(Program *program);
 
 // descriptors.c
 void descriptors_align(Worker *worker, LLVMValueRef function);
+
+// faults.c. The ways are noted before procedures are inlined.
+void faults_note_ways(Program *program);
+// The fault is what the procedure does, such as "calls f, which has no device code".
+void faults_stop_before(Program *program, LLVMValueRef instruction, const char *fault,
+                        bool is_worth_warning);
+void faults_warn(const Program *program);
+
+// wide_reals.c, for a GPU. The first comes before optimisation, which may move arithmetic out of a
+// branch that is never taken.
+void wide_reals_stop(Program *program);
+void wide_reals_retype_variables(Worker *worker);
+
+// memory.c. The first two come before optimisation, which takes what it knows of a variable's
+// address for granted. The last comes after, since LLVM turns small allocations into variables.
+void memory_check_allocations(Worker *worker);
+void memory_move_automatics(Program *program);
+void memory_gather_frames(Worker *worker);
+
+// recursion.c. At least one function of each cycle of calls that the globals lead to.
+Values recursion_find(Worker *worker, const Values *globals);
+void recursion_guard(Program *program);
+
+// host_calls.c, for the CPU device.
+void host_calls_redirect(Program *program);
 
 // undefined.c: what is reached and has no device code.
 bool undefined_stop(Program *program);
