@@ -104,7 +104,7 @@ end subroutine
 
 
 def family_of(seed: int) -> int:
-    """Types and their procedures take longer to compile than a program, so neighbours share them."""
+    """Types and their procedures take longest to compile, so neighbours share them."""
     return (seed - 1) // 25
 
 
@@ -246,7 +246,8 @@ def write_program(seeds: range) -> str:
     return "\n".join([
         *(write_types(family) for family in sorted({family_of(seed) for seed in seeds})),
         *(write_subroutine(seed) for seed in seeds),
-        "interface", "subroutine list_what_is_mapped(device) bind(c, name='ompx_dump_mapping_tables')",
+        "interface",
+        "subroutine list_what_is_mapped(device) bind(c, name='ompx_dump_mapping_tables')",
         "integer, value :: device", "end subroutine", "end interface",
         "character(12) :: seed", "call get_command_argument(1, seed)",
         *(f"if (seed == '{seed}') call run{seed}" for seed in seeds),

@@ -23,9 +23,12 @@ void *fatweld_rt_zeroed(size_t size) {
 
 // The lanes do not wait for each other, so this keeps up with memory.
 uint64_t fatweld_rt_hash(Range bytes) {
+    enum {
+        STRIDE = 4 * sizeof(uint64_t)
+    };
     uint64_t lanes[4] = {1, 2, 3, 4}, words[4];
-    for (; range_size(bytes) >= sizeof words; bytes.begin += sizeof words) {
-        memcpy(words, bytes.begin, sizeof words);
+    for (; range_size(bytes) >= STRIDE; bytes.begin += STRIDE) {
+        memcpy(words, bytes.begin, STRIDE);
         for (size_t i = 0; i < 4; i++)
             lanes[i] = hash_step(lanes[i], words[i]);
     }

@@ -9,9 +9,8 @@
 // A static program cannot use libomptarget, so it need not have what only this folder calls.
 #pragma weak malloc
 #pragma weak realloc
-#pragma weak memcmp
-#pragma weak memcpy
 #pragma weak strlen
+__asm__(".weak memcmp, memcpy"); // a pragma misses the calls that the compiler makes up
 
 typedef struct {
     char *begin, *end;
@@ -19,6 +18,10 @@ typedef struct {
 
 static inline Range range_at(void *begin, size_t size) {
     return (Range){begin, (char *)begin + size};
+}
+
+static inline Range all_memory(void) {
+    return (Range){(char *)1, (char *)UINTPTR_MAX};
 }
 
 static inline size_t range_size(Range range) {

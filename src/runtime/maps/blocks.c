@@ -38,13 +38,13 @@ static void swallow(Plan *plan, Block *block, Block *other) {
     block->needs_sending |= other->needs_sending;
     block->is_brief &= other->is_brief;
     take_out(plan->device, other);
-    if (other->is_planned)
-        return;
-    list_add(&plan->outgrown, other);
-    block->needs_sending = true;
-    // The clause that keeps the old part there says nothing of the rest, nor of its copies.
-    if (other->users || other->snapshot)
+    if (!other->is_planned)
+        list_add(&plan->outgrown, other);
+    // Whatever keeps the old part there will keep the rest too, and must not hold back its copies.
+    if (!other->is_planned || other->has_grown) {
+        block->has_grown = block->needs_sending = true;
         block->reason = REASON_GUESSED;
+    }
 }
 
 static bool touches_other_kind(Device *device, Range range, bool is_borrowed) {
@@ -60,7 +60,8 @@ static bool joins_block(Device *device, Claim claim) {
         return block;
     block->needs_sending |= claim.needs_sending;
     block->is_brief &= claim.is_brief;
-    if (claim.reason < block->reason && range_equals(claim.range, block->node.range))
+    if (claim.reason < block->reason && !block->has_grown &&
+        range_equals(claim.range, block->node.range))
         block->reason = (uint8_t)claim.reason;
     return true;
 }
@@ -163,8 +164,8 @@ static void move_bytes(Device *device, Block *old, Block *successor) {
                range_size(range));
 }
 
-static void hand_over(Device *device, Block *old) {
-    Block *successor = old->successor = block_containing(device, old->node.range);
+static void hand_over(Device *device, Block *old, Block *successor) {
+    old->successor = successor;
     successor->holds++;
     successor->users += old->users;
     successor->pinned += old->pinned;
@@ -183,7 +184,7 @@ static void hand_over(Device *device, Block *old) {
 
 // The host's descriptors are not read: nothing says that they are still alive.
 static void repoint_slots(Device *device, Range range, ptrdiff_t distance) {
-    Range rest = {NULL, (char *)UINTPTR_MAX};
+    Range rest = all_memory();
     for (Block *block; (block = block_touching(device, rest)); rest.begin = block->node.range.end)
         list_each (slot, &block->slots)
             if (slot->anchor >= range.begin && slot->anchor < range.end) {
@@ -209,9 +210,11 @@ static void grow(Plan *plan) {
     fatweld_rt_wait_for_kernels(device);
     list_each (old, &plan->outgrown) {
         Range range = (*old)->node.range;
-        ptrdiff_t distance =
-            block_address(block_containing(device, range), range.begin) - (*old)->on_device;
-        hand_over(device, *old);
+        Block *successor = block_containing(device, range);
+        if (!successor)
+            __builtin_unreachable(); // it swallowed this one
+        ptrdiff_t distance = block_address(successor, range.begin) - (*old)->on_device;
+        hand_over(device, *old, successor);
         if (distance)
             repoint_slots(device, range, distance);
     }

@@ -55,7 +55,7 @@ struct Block {
     uint32_t place_in_slab;
     uint32_t lenders_exits; // that the construct in hand has still to pass on
     uint8_t reason;
-    bool is_borrowed, is_planned, is_gone, is_brief, needs_sending;
+    bool is_borrowed, is_planned, is_gone, is_brief, has_grown, needs_sending;
     bool has_lenders_user; // it is borrowed, and the clause that put it there is still in force
     bool is_owed;          // it is borrowed, and its data is to come back if we are its last user
 };

@@ -30,8 +30,11 @@ static bool read_label(Text text, Label *label) {
 }
 
 static const char *last_before(const char *start, const char *end, char wanted) {
-    while (end > start && *--end != wanted)
-        ;
+    while (end > start) {
+        end--;
+        if (*end == wanted)
+            break;
+    }
     return end;
 }
 

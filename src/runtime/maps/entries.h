@@ -26,20 +26,6 @@ typedef struct {
 
 typedef LIST(Item) Items;
 
-typedef enum {
-    STEP_ENTER,
-    STEP_EXIT,
-    STEP_UPDATE,
-    STEP_KERNEL, // which enters, runs and exits with one list
-} MapStep;
-
-typedef struct {
-    Device *device;
-    MapStep step;
-    Items items;
-    Record *loose; // what a kernel has of the targets of loose pointers; or null
-} Construct;
-
 typedef struct {
     const char *start, *end;
 } Text;
@@ -84,11 +70,6 @@ bool fatweld_rt_mapper_is_generated(const MapEntry *entry, const Descriptor *des
                                     size_t *span);
 // Puts what its mapper lists in the place of each item that has one of the user's.
 Items fatweld_rt_expand_mappers(const Items *items);
-
-// constructs.c. Each sets is_ours in the items that libomptarget must not map.
-void fatweld_rt_enter(Construct *construct);
-void fatweld_rt_exit(Construct *construct);
-void fatweld_rt_update(Construct *construct);
 
 #pragma GCC visibility pop
 

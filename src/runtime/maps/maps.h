@@ -22,7 +22,7 @@
 //   entries.c     reads a list: which entries are roots, and of what shape
 //   sections.c    which elements of an array an entry means
 //   mappers.c     what can be learnt from a mapper
-//   constructs.c  the counts and copies that a construct calls for
+//   constructs.h  the counts and copies that a construct calls for, in enter.c and exit.c
 //   records.c     keeps a root's record true
 //   walk.c        finds what a root leads to
 //   blocks.c      plans, makes and frees blocks

@@ -1,6 +1,6 @@
 // What runs in libomptarget's place, for every file of the process. Each construct is done here as
 // far as it is ours, and the rest of its list goes on to libomptarget.
-#include "runtime/maps/entries.h"
+#include "runtime/maps/constructs.h"
 
 #include <stdio.h>
 
@@ -226,7 +226,7 @@ void fatweld_rt_stand_in_ompx_dump_mapping_tables(int number) {
     REAL(ompx_dump_mapping_tables)(number);
     for (Device *device = devices; device; device = device->next) {
         lock(device, NULL);
-        Range rest = {NULL, (char *)UINTPTR_MAX};
+        Range rest = all_memory();
         for (Block *block; (block = block_touching(device, rest));
              rest.begin = block->node.range.end)
             (void)fprintf(stdout, "fatweld device %d info: %18p %18p %-8zu %-11u %-12u %s\n",

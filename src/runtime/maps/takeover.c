@@ -76,12 +76,12 @@ static int redirect_file(struct dl_phdr_info *file, size_t size, void *takeover)
         if (header->p_type != PT_DYNAMIC)
             continue;
         const Elf64_Dyn *tags = (const Elf64_Dyn *)(base + header->p_vaddr);
+        size_t data_count = dynamic_value(tags, DT_RELASZ) / sizeof(Elf64_Rela),
+               call_count = dynamic_value(tags, DT_PLTRELSZ) / sizeof(Elf64_Rela);
         const Elf64_Rela *data = dynamic_table(tags, DT_RELA, base),
                          *calls = dynamic_table(tags, DT_JMPREL, base);
-        redirect_words(takeover, base, data + dynamic_value(tags, DT_RELACOUNT),
-                       data + dynamic_value(tags, DT_RELASZ) / sizeof *data);
-        redirect_words(takeover, base, calls,
-                       calls + dynamic_value(tags, DT_PLTRELSZ) / sizeof *calls);
+        redirect_words(takeover, base, data + dynamic_value(tags, DT_RELACOUNT), data + data_count);
+        redirect_words(takeover, base, calls, calls + call_count);
     }
     return 0;
 }

@@ -123,7 +123,7 @@ static Range piece_of(const Block *block, size_t number) {
 }
 
 static size_t piece_at(const Block *block, const char *address) {
-    return (size_t)(address - block->node.range.begin) / HASHED_PIECE;
+    return ((uintptr_t)address - (uintptr_t)block->node.range.begin) / HASHED_PIECE;
 }
 
 bool fatweld_rt_host_has_changed(const Block *block, Range range) {
@@ -190,7 +190,7 @@ static bool copy_data(const Copy *copy, char *to, const char *from) {
         rest.begin = slot ? slot->place.end : rest.end;
         if (range_is_empty(data))
             continue;
-        ptrdiff_t offset = data.begin - copy->range.begin;
+        size_t offset = (uintptr_t)data.begin - (uintptr_t)copy->range.begin;
         if (takes_only_changes(copy)) {
             has_any |= copy_changes(block, data, to ? to + offset : NULL, from + offset);
             continue;

@@ -27,6 +27,8 @@ Node *fatweld_rt_tree_from(Tree *tree, Range key);
 // The lowest node that overlaps the range, in a tree whose nodes do not overlap each other.
 static inline void *tree_overlap(Tree *tree, Range range) {
     Node *node =
-        range_is_empty(range) ? NULL : fatweld_rt_tree_from(tree, (Range){NULL, range.begin + 1});
+        range_is_empty(range)
+            ? NULL
+            : fatweld_rt_tree_from(tree, (Range){NULL, (char *)((uintptr_t)range.begin + 1)});
     return node && node->range.begin < range.end ? node : NULL;
 }

@@ -44,7 +44,10 @@ Visit *fatweld_rt_find_visit(Visited *visited, Range range, const DerivedType *t
 
 // Neighbours share a check, so an array of containers is compared in one stretch.
 static void add_check(Checks *checks, Range range) {
-    list_reserve(&checks->bytes, sizeof range + range_size(range));
+    size_t room = checks->bytes.count + sizeof range + range_size(range);
+    if (!checks->bytes.items || room > checks->bytes.capacity)
+        checks->bytes.items =
+            fatweld_rt_resize(checks->bytes.items, checks->bytes.capacity = 2 * room);
     Range *last = (Range *)(checks->bytes.items + checks->last);
     if (checks->bytes.count && checks->bytes.count != checks->first_unsure &&
         last->end == range.begin) {
