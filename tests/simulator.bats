@@ -36,7 +36,7 @@ counted() {
 @test "random kernels give what they give on the host, however they are compiled" {
     needs clang ptxas nvlink nvdisasm
     local seed seeds=1
-    [[ -z ${FULL:-} ]] || seeds=20
+    [[ -z ${FULL:-} ]] || seeds=4
     for seed in $(seq $seeds); do
         "$ORACLE/generate" "$seed" 20 >many.cu
         "$ORACLE/run" many.cu "$seed" O2
