@@ -169,7 +169,10 @@ END
     flang -fsyntax-only "$OBJECTS/library.f90"
     flang -c own.f90
     for link in launch_and_link link_for_gpu; do
-        run -0 $link -O2 "$OBJECTS/library.f90" main.f90 own.o
+        # In one object with the launcher's code, the type is as much a stranger.
+        $link -O2 -c main.f90 2>/dev/null
+        ld -r main.o own.o -o both.o
+        run -0 $link -O2 "$OBJECTS/library.f90" both.o
         [[ $output == *"given its own::u, the "*" code of a.out would stop, for want of device code for own::g"* ]]
         run -1 fatweld check a.out
         if [[ $link == link_for_gpu ]]; then run ! on_simulator ./a.out; else run ! ./a.out; fi

@@ -94,6 +94,20 @@ END
     done
 }
 
+@test "a program from that launcher and the stock linker is retrofitted, if it has its names" {
+    with_release fatweld compile flang -O2 -fopenmp "$CPU" -c "$CASES/dispatch.f90"
+    link_openmp "$CPU" dispatch.o -o bypassed
+    strip bypassed -o stripped
+    run -1 fatweld check bypassed
+    retrofit bypassed cured
+    same "$(./cured)" "$(right_answer dispatch)"
+    fatweld check cured
+    # Without names, the host's procedures cannot be paired with the device's.
+    run -0 fatweld retrofit stripped
+    contains "$output" "its type-bound calls cannot be translated, as the host's procedures have lost their names"
+    same "$(./stripped)" "$(./bypassed)"
+}
+
 @test "programs built against the first release's header run on today's library" {
     needs flang clang
     with_release link_openmp "$CPU" "$CASES/type_is.f90" -o stock

@@ -97,16 +97,9 @@ is_cured_everywhere() {
     contains "$output" "would call through the host's table"
 
     fatweld compile flang -O2 -fopenmp "$CPU" -c "$CASES/dispatch.f90"
-    stock dispatch.o -o bypassed
-    strip bypassed -o stripped
-    run -1 fatweld check bypassed
-    retrofit bypassed cured
+    link_openmp "$CPU" dispatch.o -o cured -fuse-ld=fatweld
     same "$(./cured)" "$(right_answer dispatch)"
     fatweld check cured
-    # Without names, the host's procedures cannot be paired with the device's.
-    run -0 fatweld retrofit stripped
-    contains "$output" "its type-bound calls cannot be translated, as the host's procedures have lost their names"
-    same "$(./stripped)" "$(./bypassed)"
 }
 
 # usage: twins DECLARATION. Two modules have a type called circle; the second's has this component.

@@ -167,7 +167,7 @@ is_arranged() {
 @test "the output has a note with the table's version" {
     arrange "$OBJECTS/type_is.o"
     contains "$(readelf -nW a.out)" fatweld
-    same "$(od -An -tu4 -j $(($(section_field a.out .note.fatweld offset) + 20)) -N 4 a.out | xargs)" 2
+    same "$(od -An -tu4 -j $(($(section_field a.out .note.fatweld offset) + 20)) -N 4 a.out | xargs)" 3
 }
 
 @test "type info that gets past the wrapper is found, and nothing is shared" {

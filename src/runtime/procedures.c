@@ -1,5 +1,5 @@
 // Gives each OpenMP device the tables by which its code turns a host procedure into its own
-// (worker/core/translators.c).
+// (worker/fortran/pins.c).
 //
 // A pin's offload entry leads to the procedure's address on a device. On the CPU device all files'
 // code is in one address space, so there the tables also list the procedures of other files. A

@@ -30,7 +30,14 @@ typedef struct {
     bool is_ours, has_failed;
 } Takeover;
 
-// A table that a retrofit added is read-only, though its segment does not say so.
+// Where a retrofit's table starts, which is read-only though its segment does not say so.
+extern const char fatweld_rt_constants[] __attribute__((weak, visibility("hidden")));
+
+static bool is_in_retrofitted_table(const void *word) {
+    return fatweld_rt_constants && (const char *)word >= fatweld_rt_constants &&
+           word < (const void *)(&fatweld_rt_table + 1);
+}
+
 static void write_word(Takeover *takeover, uintptr_t *word, uintptr_t value) {
     Segment segment;
     void *page = (void *)fatweld_rt_page_start(word);
@@ -40,7 +47,8 @@ static void write_word(Takeover *takeover, uintptr_t *word, uintptr_t value) {
         return;
     }
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
-    mprotect(page, fatweld_rt_page_size(), segment.protection);
+    mprotect(page, fatweld_rt_page_size(),
+             is_in_retrofitted_table(word) ? PROT_READ : segment.protection);
 }
 
 static void redirect_words(Takeover *takeover, uintptr_t base, const Elf64_Rela *first,

@@ -36,6 +36,7 @@ static const Field fields[] = {FIELD(units, UNITS),
                                FIELD(exports, LIST),
                                FIELD(kernels_elsewhere, LIST),
                                FIELD(provided, LIST),
+                               FIELD(host_descriptors, LIST),
                                FIELD(pointed_at, LIST),
                                FIELD(llvm_options, LIST)};
 

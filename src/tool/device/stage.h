@@ -66,10 +66,11 @@ typedef struct {
     const char *triple;
     unsigned image_number;
     DeviceUnits openmp_libraries;
-    Strings provided;     // the names that native code defines
-    Strings pointed_at;   // procedures that host code which the launcher never saw may point at
-    bool has_stock_code;  // Fortran that did not go through the launcher
-    bool sees_every_type; // no other can come from the host, at the link or later
+    Strings provided;    // the names that native code defines
+    Strings pointed_at;  // procedures that host code which the launcher never saw may point at
+    bool has_stock_code; // Fortran that did not go through the launcher
+    Strings host_descriptors;
+    bool sees_every_type; // if its units have those: no other can come from the host
     bool reports_ir;
     bool calls_other_files; // as the CPU device can
 } DeviceJob;

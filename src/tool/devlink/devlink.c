@@ -61,6 +61,7 @@ static bool find_targets(const Assembler *assembler, const DevlinkRequest *reque
         if (devlink_is_for_gpu(target))
             arch_parse(target->arch, &target->job.arch);
         target->job.image_number = (unsigned)(target - targets->items);
+        target->job.host_descriptors = request->host_descriptors;
         target->job.sees_every_type = request->has_every_type && !target->job.has_stock_code;
         // That takes variables in the image, which every other image would have to have too.
         target->job.calls_other_files =

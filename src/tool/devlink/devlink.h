@@ -24,7 +24,8 @@ typedef struct {
     Strings folders, libraries;  // the host's -L, and its libraries as the line names them
     Strings names_in_other_code; // symbols of host code that the launcher has not seen
     bool has_runtime;            // the link has libomptarget
-    bool has_every_type;         // that the process will ever have, in the launcher's units
+    Strings host_descriptors;
+    bool has_every_type; // the process will never have others than those
 } DevlinkRequest;
 
 typedef struct {

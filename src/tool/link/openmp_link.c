@@ -71,27 +71,28 @@ static bool is_toolchains(const Unit *library) {
     return false;
 }
 
-static bool defines_users_type(const Unit *unit) {
-    vec_each (symbol, &unit->type_info)
-        if (!type_is_built_in((*symbol)->name))
-            return true;
-    return false;
-}
-
-// Another type could come from an object that missed the launcher, from a shared library or one
-// that it loads, or from the program that loads this library.
+// A type could also come from a shared library or one that it loads, or from the program that loads
+// this library. Host bitcode does not show its types.
 static bool has_every_type(const Linker *linker) {
     vec_each (entry, &linker->inputs->opened) {
         const Unit *unit = *entry;
         Bytes names = unit->names.of_symbols;
         if (elf_type(unit->bytes) == ET_DYN
                 ? !is_toolchains(unit)
-                : !unit->is_left_out &&
-                      (bytes_contain(names, "dlopen") || bytes_contain(names, "dlmopen") ||
-                       (!unit->has_kept_code && defines_users_type(unit))))
+                : bytes_contain(names, "dlopen") || bytes_contain(names, "dlmopen"))
             return false;
     }
     return !linker->line->is_shared && !linker->inputs->lto_object;
+}
+
+static Strings host_descriptors(Arena *arena, const Units *taken) {
+    Strings names = {0};
+    vec_each (unit, taken)
+        vec_each (symbol, &(*unit)->type_info)
+            if (type_info_kind((*symbol)->name) == TYPE_INFO_DESCRIPTOR &&
+                !type_is_built_in((*symbol)->name))
+                vec_push(arena, &names, (*symbol)->name);
+    return names;
 }
 
 static void describe_line(const Linker *linker, DevlinkRequest *request) {
@@ -162,6 +163,7 @@ bool openmp_link_run(Linker *linker, Units *taken, OpenmpLink *result) {
         result->replaced = take_out_clangs_result(taken);
     }
     request.has_every_type = has_every_type(linker);
+    request.host_descriptors = host_descriptors(linker->arena, taken);
     if (has_launched)
         find_names_in_other_code(linker, &request.names_in_other_code);
     if (!check_targets(&request, linker->diag) || !linker_ensure_scratch(linker))

@@ -71,6 +71,8 @@ void types_read(Program *program) {
     }
     for (size_t i = 0; i < names.count; i++)
         read_type(program, &types[i]);
+    vec_each (name, &worker->job.host_descriptors)
+        worker->job.sees_every_type &= map_get(&program->types_by_descriptor, *name) != NULL;
     vec_each (name, &program->facts.abstract_types) {
         Type *type = map_get(&program->types_by_descriptor, *name);
         if (type)
