@@ -187,7 +187,7 @@ END
 #!/bin/bash
 [[ \$1 == -fc1 ]] || { "$LLVM_DIR/bin/flang" "\$@" 2>&1 | sed 's#^ "[^"]*/flang" "-fc1"# "$PWD/other/flang" "-fc1"#' >&2; exit; }
 "$LLVM_DIR/bin/flang" "\$@" || exit
-[[ \$* != *-emit-hlfir* ]] || find tmp -name '*.mlir' -exec sed -i "\$CHANGE" {} +
+[[ \$* != *-emit-hlfir* ]] || find tmp -type f -name '*.mlir' -exec sed -i "\$CHANGE" {} +
 END
     chmod +x other/flang
     CHANGE='' fatweld compile other/flang -fopenmp "$CPU" -c "$OBJECTS/host_only_binding.f90" -o /dev/null
