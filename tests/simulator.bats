@@ -146,6 +146,12 @@ counted() {
     gives 42 registered read
 }
 
+@test "a launch takes its context from its stream, or else needs a current one" {
+    gives "-3  2.50 text abc 0 x%" no-context=1
+    run -1 launch no-context=0
+    same "$output" "error 201 from cuLaunchKernel"
+}
+
 @test "it refuses code for another GPU" {
     needs clang ptxas
     printf '.version 8.0\n.target sm_80\n.address_size 64\n.entry read() { ret; }\n' >old.ptx

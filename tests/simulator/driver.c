@@ -36,11 +36,21 @@ void leave_driver(const bool *is_inside) {
     pthread_mutex_unlock(&lock);
 }
 
+static Status state_of(const Device *device) {
+    return !device               ? CUDA_INVALID_CONTEXT
+           : !device->references ? CUDA_CONTEXT_IS_DESTROYED
+                                 : device->fault;
+}
+
 Status current_device(Device **device) {
     *device = contexts[top_context];
-    return !*device                 ? CUDA_INVALID_CONTEXT
-           : !(*device)->references ? CUDA_CONTEXT_IS_DESTROYED
-                                    : (*device)->fault;
+    return state_of(*device);
+}
+
+// A stream's handle is its context, and work on it needs no current one: libomptarget sets none for
+// a launch that maps nothing. The first three handles name default streams of the current context.
+static Device *device_of(void *stream) {
+    return (uintptr_t)stream > 2 ? stream : contexts[top_context];
 }
 
 static int device_count(void) {
@@ -66,7 +76,7 @@ GIVES(cuDeviceGetCount, int, device_count())
 GIVES(cuDeviceTotalMem_v2, size_t, TOTAL_MEMORY)
 GIVES(cuDeviceCanAccessPeer, int, 0)
 GIVES(cuCtxGetCurrent, Device *, contexts[top_context])
-GIVES(cuStreamCreate, void *, devices)
+GIVES(cuStreamCreate, Device *, contexts[top_context])
 GIVES(cuEventCreate, void *, devices)
 
 // All work is done by the time that its call returns, so there is nothing to order or wait for.
@@ -95,8 +105,6 @@ DOES_NOTHING(cuEventRecord)
 DOES_NOTHING(cuEventDestroy)
 DOES_NOTHING(cuEventDestroy_v2)
 REPORTS_FAULT(cuCtxSynchronize)
-REPORTS_FAULT(cuStreamSynchronize)
-REPORTS_FAULT(cuStreamQuery)
 REPORTS_FAULT(cuEventSynchronize)
 REPORTS_FAULT(cuEventQuery)
 NOT_SUPPORTED(cuCtxEnablePeerAccess)
@@ -376,8 +384,10 @@ static bool pass_parameters(const Kernel *kernel, void **values, void **extra) {
 EXPORT Status cuLaunchKernel(Kernel *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                              unsigned block_x, unsigned block_y, unsigned block_z,
                              unsigned shared_size, void *stream, void **values, void **extra) {
-    ENTER_CONTEXT;
-    (void)stream;
+    ENTER;
+    const Device *device = device_of(stream);
+    if (state_of(device))
+        return state_of(device);
     uint64_t threads = (uint64_t)block_x * block_y * block_z;
     if (kernel->module->device != device)
         return CUDA_INVALID_CONTEXT;
@@ -393,16 +403,26 @@ EXPORT Status cuLaunchKernel(Kernel *kernel, unsigned grid_x, unsigned grid_y, u
 }
 
 EXPORT Status cuLaunchHostFunc(void *stream, void (*function)(void *), void *argument) {
-    ENTER_CONTEXT;
-    (void)stream;
-    function(argument);
-    return CUDA_OK;
+    ENTER;
+    Status status = state_of(device_of(stream));
+    if (!status)
+        function(argument);
+    return status;
+}
+
+EXPORT Status cuStreamSynchronize(void *stream) {
+    ENTER;
+    return state_of(device_of(stream));
+}
+
+EXPORT Status cuStreamQuery(void *stream) {
+    ENTER;
+    return state_of(device_of(stream));
 }
 
 EXPORT Status cuStreamAddCallback(void *stream, void (*function)(void *, Status, void *),
                                   void *argument) {
     ENTER;
-    Device *device;
-    function(stream, current_device(&device), argument);
+    function(stream, state_of(device_of(stream)), argument);
     return CUDA_OK;
 }

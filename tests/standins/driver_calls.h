@@ -9,6 +9,8 @@ int cuDevicePrimaryCtxReset_v2(int device);
 int cuCtxSetCurrent(void *context);
 int cuCtxSetLimit(int limit, size_t value);
 int cuCtxSynchronize(void);
+int cuStreamCreate(void **stream, unsigned flags);
+int cuStreamSynchronize(void *stream);
 int cuModuleLoadData(void **module, const void *image);
 int cuModuleUnload(void *module);
 int cuModuleGetFunction(void **kernel, void *module, const char *name);

@@ -4,6 +4,7 @@
 //   threads=N stack=N heap=N for later launches
 //   registered read-only pinned device-memory     give kernels such a page, not a plain one
 //   free peek                free that memory, or read it on the host
+//   no-context=0|1           print with no current context, on the default stream or a new one
 // Any other name is a kernel of behaviour.cu, whose result is printed.
 #include "driver.h"
 
@@ -34,6 +35,16 @@ static void launch(const char *name, long number) {
     printf("%ld\n", value);
 }
 
+static void launch_with_no_context(bool has_stream) {
+    void *kernel, *stream = NULL, *nothing = NULL;
+    MUST(cuModuleGetFunction(&kernel, module, "print"));
+    MUST(has_stream && cuStreamCreate(&stream, 0));
+    MUST(cuCtxSetCurrent(NULL));
+    MUST(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream,
+                        (void *[]){&nothing, &nothing, &nothing}, NULL));
+    MUST(cuStreamSynchronize(stream));
+}
+
 static bool is(const char *step, const char *name) {
     return strcmp(step, name) == 0;
 }
@@ -51,6 +62,8 @@ static void take(const char *cubin, const char *step, long number) {
     } else if (is(step, "pinned") || is(step, "device-memory")) {
         MUST((is(step, "pinned") ? cuMemAllocHost_v2 : cuMemAlloc_v2)(&memory, PAGE));
         MUST(cuMemcpy(memory, page, PAGE));
+    } else if (is(step, "no-context")) {
+        launch_with_no_context(number);
     } else if (is(step, "free")) {
         MUST(cuMemFree_v2(memory));
     } else if (is(step, "peek")) {
