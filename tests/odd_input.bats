@@ -64,7 +64,7 @@ END
 @test "each parser holds its properties on damaged forms of its seeds" {
     needs flang clang toolkit aarch64-linux-gnu-gcc ld.lld
     "$ROOT/tests/fuzz/make-seeds" seeds
-    for target in fatbin:1000 concatenated:300 offload:1000 hip_bundle:500 bare_code:300 wheel:100 cubin:500 ptx:60 linked:150 link_line:300 gpu_list:100 baseline:300; do
+    for target in fatbin:1000 concatenated:300 offload:1000 hip_bundle:500 bare_code:300 wheel:100 cubin:500 ptx:60 linked:150 link_line:300 gpu_list:100 baseline:300 hlfir:60 facts:500; do
         FUZZ_TARGET=${target%:*} PATH=/nowhere CUDA_PATH=/nowhere run -0 "$BUILD/tests/replay" "${target#*:}" seeds/"${target%:*}"/*
         [[ $output =~ ^[1-9][0-9]*" runs"$ ]]
     done
