@@ -1,8 +1,36 @@
 // Gives one finding for the whole file, which lists the unknown kinds and the containers that hold
-// them.
+// them; and one if a flang that fatweld does not know made any of its OpenMP code.
 #include "check/unknown_code.h"
 
+#include "format/flang_releases.h"
+#include "format/offload.h"
+
+static void check_compiler(CheckedFile *file) {
+    unsigned newest = 0;
+    vec_each (host, &file->catalog.hosts) {
+        unsigned release = flang_of_unknown_maps(&host->elf);
+        bool has_images = false;
+        vec_each (section, &host->elf.sections)
+            has_images |= text_starts_with(section->name, OFFLOAD_SECTION);
+        newest = has_images && release > newest ? release : newest;
+    }
+    if (!newest)
+        return;
+    Strings names = {0};
+    vec_push(file->arena, &names, arena_printf(file->arena, "flang %u", newest));
+    check_add_finding(
+        file,
+        (Finding){"unjudged", file->catalog.name,
+                  arena_printf(file->arena,
+                               "fatweld cannot judge the maps and types of code from %s",
+                               names.items[0]),
+                  arena_printf(file->arena, "use a later fatweld, or compile it with flang %u",
+                               flang_newest_known(FLANG_MAPS)),
+                  names});
+}
+
 void check_unknown_code(CheckedFile *file) {
+    check_compiler(file);
     Arena *arena = file->arena;
     Strings numbers = {0}, kinds = {0};
     Map has_kind = {0};

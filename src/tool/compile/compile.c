@@ -18,6 +18,7 @@
 #include "compile/packager.h"
 #include "compile/step.h"
 #include "device/stage.h"
+#include "format/flang_releases.h"
 
 typedef struct {
     Arena *arena;
@@ -233,6 +234,12 @@ static bool run_if_it_matters(const CompileRequest *request, bool *is_done, int 
         !driver_jobs_list(&arena, launch.scratch, &request->command, &jobs, diag))
         return false;
     *is_done = plan_steps(&launch, &jobs);
+    unsigned release = flang_unknown_release(jobs.banner, FLANG_HLFIR);
+    if (release && launch.front_ends.count)
+        return fail(diag,
+                    "%s is flang %u, and this fatweld knows flang only up to %u; use that flang or "
+                    "a later fatweld, or pass --share-types=none to get the compiler's own code",
+                    request->command.items[0], release, flang_newest_known(FLANG_HLFIR));
     return !*is_done || run_steps(&launch, &jobs, status);
 }
 

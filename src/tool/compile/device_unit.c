@@ -239,7 +239,20 @@ static bool mark_call(Mlir *unit, const Map *tables, MlirOp *call, Strings *look
     return true;
 }
 
+// A type-bound call of another form would go unmarked.
+static bool knows_every_call(const Mlir *unit, Diag *diag) {
+    SCOPED_ARENA(arena);
+    MlirOps ops = mlir_find_all(&arena, unit->module, NULL);
+    vec_each (op, &ops)
+        if (mlir_get(*op, "method") && !mlir_is(*op, "fir.dispatch") &&
+            !mlir_is(*op, "fir.dt_entry"))
+            return fail(diag, "it names a binding in %s", (*op)->name);
+    return true;
+}
+
 static bool mark_calls(Mlir *unit, Diag *diag) {
+    if (!knows_every_call(unit, diag))
+        return false;
     MlirOps calls = mlir_find_all(unit->arena, unit->module, "fir.dispatch");
     if (!calls.count)
         return true;

@@ -42,6 +42,8 @@ bool driver_jobs_list(Arena *arena, Scratch *scratch, const Strings *command, Dr
         bool is_step = bytes_start_with(line, " \"");
         if (is_step)
             vec_push(arena, &jobs->commands, words_split(arena, line));
+        else if (!jobs->banner.size && bytes_contain(line, " version "))
+            jobs->banner = line;
         if (is_verbose ||
             (!is_step && (bytes_contain(line, "warning: ") || bytes_contain(line, "note: "))))
             buffer_add_bytes(&messages, line);

@@ -7,6 +7,7 @@
 typedef struct {
     VEC(Strings) commands; // none if the driver refused, or does not know -###
     const char *messages;  // the driver's own warnings, and under -v its banner
+    Bytes banner;          // the line that gives its version
 } DriverJobs;
 
 // The files that pass between the steps are named inside the scratch folder.

@@ -328,7 +328,8 @@ static bool run(Link *link, const Strings *args, int *status) {
         return false;
     if (*status != 0)
         return true;
-    if (!openmp_link_run(&link->linker, &link->taken, &link->openmp) ||
+    if (!maps_may_be_mixed(&link->taken, link->diag) ||
+        !openmp_link_run(&link->linker, &link->taken, &link->openmp) ||
         !cuda_find_inputs(link->arena, &link->line, inputs, &link->taken, link->openmp.images.count,
                           &link->cuda, link->diag) ||
         (link->line.options.share != SHARE_NONE && !read_calls(link)))

@@ -3,6 +3,8 @@
 // instead.
 #include "link/maps.h"
 
+#include "format/bitcode.h"
+#include "format/flang_releases.h"
 #include "weld/weld.h"
 
 static bool has_fortran_with_openmp(const Units *taken, const HostTypes *host) {
@@ -14,12 +16,47 @@ static bool has_fortran_with_openmp(const Units *taken, const HostTypes *host) {
     return false;
 }
 
+// The first unit that may have maps of a form that is not known here, or null.
+static const Unit *unit_of_later_flang(const Units *taken, unsigned *release) {
+    vec_each (unit, taken) {
+        *release = bitcode_has_magic((*unit)->bytes)
+                       ? flang_unknown_release((*unit)->bytes, FLANG_MAPS)
+                   : bytes_contain((*unit)->names.of_symbols, "__tgt_target")
+                       ? flang_of_unknown_maps(&(*unit)->elf)
+                       : 0;
+        if (*release)
+            return *unit;
+    }
+    return NULL;
+}
+
+bool maps_may_be_mixed(const Units *taken, Diag *diag) {
+    SCOPED_ARENA(arena);
+    unsigned release;
+    const Unit *later = unit_of_later_flang(taken, &release);
+    vec_each (unit, taken)
+        if (later && (*unit)->has_kept_code)
+            return fail(diag,
+                        "%s is from flang %u, whose maps fatweld must leave alone, but those of %s "
+                        "need fatweld; compile both with flang %u",
+                        unit_name(&arena, later), release, unit_name(&arena, *unit),
+                        flang_newest_known(FLANG_MAPS));
+    return true;
+}
+
 bool maps_are_to_be_mended(const LinkLine *line, const Units *taken, const HostTypes *host,
                            bool has_linked_images, Diag *diag) {
     const DeviceOptions *options = &line->options;
     if (options->share == SHARE_NONE || options->no_whole_objects ||
         !(has_linked_images || has_fortran_with_openmp(taken, host)))
         return false;
+    SCOPED_ARENA(arena);
+    unsigned release;
+    const Unit *later = unit_of_later_flang(taken, &release);
+    if (later) {
+        weld_warn_of_unknown_maps(diag, unit_name(&arena, later), release);
+        return false;
+    }
     vec_each (name, &line->wrapped)
         if (text_is_one_of(*name, weld_map_functions)) {
             warn(diag,

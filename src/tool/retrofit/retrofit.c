@@ -3,6 +3,7 @@
 
 #include "container/editable.h"
 #include "container/edited_file.h"
+#include "format/flang_releases.h"
 #include "retrofit/bitcode.h"
 #include "retrofit/fatbins.h"
 #include "retrofit/openmp.h"
@@ -22,7 +23,7 @@ typedef struct {
     PlannedFatbins fatbins;
 } Retrofit;
 
-static bool has_maps_to_mend(const Retrofit *retrofit) {
+static bool has_fortran_maps(const Retrofit *retrofit) {
     const Catalog *catalog = retrofit->edit.catalog;
     vec_each (container, &catalog->containers) {
         if (!container_images(*container) || (*container)->is_relocatable)
@@ -36,6 +37,11 @@ static bool has_maps_to_mend(const Retrofit *retrofit) {
         }
     }
     return false;
+}
+
+static bool has_maps_to_mend(const Retrofit *retrofit) {
+    return !flang_of_unknown_maps(&retrofit->edit.catalog->linked.elf) &&
+           has_fortran_maps(retrofit);
 }
 
 static bool has_shareable_code(const Catalog *catalog) {
@@ -163,6 +169,10 @@ static const char *reason_to_leave(Retrofit *retrofit, Catalog *catalog,
     retrofit->types = linked_types_read(arena, catalog);
     if (linked_types_exist(&retrofit->types) || !catalog->containers.count)
         catalog_add_loose(arena, catalog);
+    unsigned release = flang_of_unknown_maps(&catalog->linked.elf);
+    bool has_unknown_maps = release && has_fortran_maps(retrofit);
+    if (has_unknown_maps)
+        weld_warn_of_unknown_maps(retrofit->edit.diag, catalog->name, release);
     if (stored->version)
         return reason_to_keep_table(retrofit, stored);
     if (!catalog->containers.count && retrofit->options->share != SHARE_ALL)

@@ -1,4 +1,5 @@
 // Plans the mending of polymorphic maps, which the runtime does (runtime/maps).
+#include "format/flang_releases.h"
 #include "weld/weld.h"
 
 const char *const weld_map_functions[WELD_MAP_FUNCTION_COUNT] = {
@@ -27,4 +28,12 @@ void weld_maps(Weld *weld) {
     weld->plan.flags |= TABLE_MENDS_MAPS;
     strings_add_array(weld->arena, &weld->plan.intercepted, weld_map_functions,
                       WELD_MAP_FUNCTION_COUNT);
+}
+
+void weld_warn_of_unknown_maps(Diag *diag, const char *file, unsigned release) {
+    warn(diag,
+         "%s: it has code from flang %u, whose maps this fatweld does not know, so all maps are "
+         "left as they are and an object may reach the device in part; use flang %u or a later "
+         "fatweld",
+         file, release, flang_newest_known(FLANG_MAPS));
 }

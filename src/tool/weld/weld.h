@@ -79,3 +79,4 @@ extern const char *const weld_map_functions[WELD_MAP_FUNCTION_COUNT];
 // Whether flang compiled any of the file that has this OpenMP image.
 bool weld_has_fortran(const ElfFile *file, Bytes image);
 void weld_maps(Weld *weld);
+void weld_warn_of_unknown_maps(Diag *diag, const char *file, unsigned release);
