@@ -4,6 +4,7 @@
 #include "base/arena.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define VEC(Type)                                                                                  \
     struct {                                                                                       \
@@ -27,6 +28,11 @@
 #define vec_each(item, vec)                                                                        \
     for (__typeof__(*(vec)->items) *item = (vec)->count ? (vec)->items : NULL; item;               \
          item = item + 1 < (vec)->items + (vec)->count ? item + 1 : NULL)
+
+// Keeps the order of the rest.
+#define vec_remove(vec, index)                                                                     \
+    memmove((vec)->items + (index), (vec)->items + (index) + 1,                                    \
+            (--(vec)->count - (index)) * sizeof *(vec)->items)
 
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 #define vec_sort(vec, compare)                                                                     \

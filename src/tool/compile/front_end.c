@@ -39,7 +39,23 @@ static Command hlfir_command(const FrontEnd *front_end, const Strings *step, con
     Command command = {.args = step_with_output(front_end->arena, &args, "-emit-hlfir", path),
                        .stderr_path = scratch_path(front_end->scratch, "messages")};
     strings_add(front_end->arena, &command.args, MLIR_PRINT_OPTIONS);
+    if (front_end->has_private_on_target)
+        strings_add(front_end->arena, &command.args, PRIVATE_ON_TARGET_OPTION);
     return command;
+}
+
+static bool run_host_to_hlfir(FrontEnd *front_end, const char *path, Command *command,
+                              int *status) {
+    *command = hlfir_command(front_end, &front_end->host_step, path);
+    Bytes messages;
+    if (!process_run(command, status, front_end->diag) ||
+        !file_read(front_end->arena, command->stderr_path, &messages, front_end->diag))
+        return false;
+    if (*status == 0 || front_end->has_private_on_target ||
+        !strstr(bytes_to_string(front_end->arena, messages), PRIVATE_ON_TARGET_REFUSAL))
+        return true;
+    front_end->has_private_on_target = true;
+    return run_host_to_hlfir(front_end, path, command, status);
 }
 
 // The text comes on standard input, since flang would record a temporary's name in the output.
@@ -142,14 +158,15 @@ bool front_end_run_host(FrontEnd *front_end, const Strings *step, int *status) {
     front_end->host_step = *step;
     front_end->facts.source = step_input(step);
     const char *path = scratch_path(front_end->scratch, "host.mlir");
-    Command first = hlfir_command(front_end, step, path), second = {.args = *step};
-    if (!process_run(&first, status, diag))
+    Command first, second = {.args = *step};
+    if (!run_host_to_hlfir(front_end, path, &first, status))
         return false;
     if (*status != 0)
         return relay_messages(front_end, &first);
 
     Mlir edited;
-    Repair repair = {&edited, &front_end->host, .diag = diag};
+    Repair repair = {&edited, &front_end->host, .diag = diag,
+                     .has_changed = front_end->has_private_on_target};
     if (!file_read(arena, path, &front_end->host_text, diag) ||
         !mlir_read(arena, front_end->host_text, &front_end->host, diag) ||
         !mlir_read_beside(&front_end->host, front_end->host_text, &edited, diag))

@@ -15,6 +15,7 @@ typedef struct {
     Bytes host_text, device_text; // the second only if the unit has entries
     Mlir host;                    // never edited
     UnitFacts facts;
+    bool has_private_on_target;
 } FrontEnd;
 
 // Each sets flang's exit status, and fails only for a cause of fatweld's own.

@@ -56,6 +56,14 @@ LLVMValueRef ir_call(LLVMBuilderRef builder, LLVMModuleRef module, const char *n
                           arguments, count, "");
 }
 
+void ir_redirect(LLVMValueRef call, const char *name) {
+    LLVMModuleRef module = LLVMGetGlobalParent(ir_function_of(call));
+    LLVMValueRef function = LLVMGetNamedFunction(module, name);
+    LLVMSetOperand(call, ir_operand_count(call) - 1,
+                   function ? function
+                            : LLVMAddFunction(module, name, LLVMGetCalledFunctionType(call)));
+}
+
 void ir_return(LLVMBuilderRef builder, LLVMValueRef call) {
     if (LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind)
         LLVMBuildRetVoid(builder);

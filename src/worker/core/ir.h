@@ -105,6 +105,8 @@ void ir_start_inlined_function(LLVMBuilderRef builder, LLVMValueRef function);
 // Calls a function by name, and declares it if need be.
 LLVMValueRef ir_call(LLVMBuilderRef builder, LLVMModuleRef module, const char *name,
                      LLVMTypeRef result, LLVMValueRef *arguments, unsigned count);
+// The same for a call that is there already.
+void ir_redirect(LLVMValueRef call, const char *name);
 // Returns what the call gives, if anything.
 void ir_return(LLVMBuilderRef builder, LLVMValueRef call);
 LLVMValueRef ir_offset(LLVMBuilderRef builder, LLVMValueRef pointer, uint64_t bytes);

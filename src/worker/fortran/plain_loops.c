@@ -23,12 +23,11 @@ bool is_openmp_runtime(LLVMValueRef function) {
            text_starts_with(name, "ompx_") || text_starts_with(name, "__llvm_omp");
 }
 
-// The functions that lead to OpenMP's runtime, itself included.
-static Map find_users_of_openmp(Arena *arena, LLVMModuleRef module) {
+Map functions_leading_to(Arena *arena, const Worker *worker, bool is_goal(LLVMValueRef)) {
     Map users = {0};
     Values pending = {0};
-    each_function (function, module)
-        if (is_openmp_runtime(function)) {
+    each_function (function, worker->module)
+        if (is_goal(function)) {
             map_put_pointer(arena, &users, function, function);
             vec_push(arena, &pending, function);
         }
@@ -107,14 +106,15 @@ static bool note_operand(Survey *survey, LLVMValueRef instruction, LLVMValueRef 
     return true;
 }
 
-static bool is_plain(Survey *survey) {
-    LLVMValueRef mode =
-        LLVMGetNamedGlobal(survey->program->worker->module,
-                           arena_printf(survey->arena, "%s_exec_mode", survey->kernel));
+bool is_spmd_kernel(const Worker *worker, LLVMValueRef kernel) {
+    LLVMValueRef mode = LLVMGetNamedGlobal(
+        worker->module, arena_printf(worker->arena, "%s_exec_mode", ir_name(kernel)));
     LLVMValueRef value = mode ? LLVMGetInitializer(mode) : NULL;
-    if (!value || !LLVMIsAConstantInt(value))
-        return false;
-    survey->is_serial = !(LLVMConstIntGetZExtValue(value) & SPMD_MODE);
+    return value && LLVMIsAConstantInt(value) && (LLVMConstIntGetZExtValue(value) & SPMD_MODE);
+}
+
+static bool is_plain(Survey *survey) {
+    survey->is_serial = !is_spmd_kernel(survey->program->worker, survey->parts.items[0]);
     for (size_t i = 0; i < survey->parts.count; i++)
         each_instruction (instruction, survey->parts.items[i])
             for (unsigned k = 0; k < ir_operand_count(instruction); k++)
@@ -129,11 +129,7 @@ static void make_plain(Worker *worker, const Survey *survey) {
         const char *name = plain_name(survey->arena, *call);
         if (survey->is_serial && text_ends_with(name, "_target_init"))
             name = "__fatweld_serial_target_init";
-        LLVMValueRef plain = LLVMGetNamedFunction(worker->module, name);
-        LLVMSetOperand(
-            *call, ir_operand_count(*call) - 1,
-            plain ? plain
-                  : LLVMAddFunction(worker->module, name, LLVMGetCalledFunctionType(*call)));
+        ir_redirect(*call, name);
     }
     vec_each (part, &survey->parts)
         if (part != survey->parts.items && !ir_has_attribute(*part, "noinline"))
@@ -145,7 +141,7 @@ void plain_loops_apply(Program *program) {
     if (!worker->is_for_gpu || program->is_mixed)
         return;
     SCOPED_ARENA(arena);
-    Map users = find_users_of_openmp(&arena, worker->module);
+    Map users = functions_leading_to(&arena, worker, is_openmp_runtime);
     vec_each (global, &program->reached) {
         if (!LLVMIsAFunction(*global) || LLVMGetFunctionCallConv(*global) != LLVMPTXKernelCallConv)
             continue;

@@ -204,6 +204,7 @@ static bool link_program(Program *program) {
     if (worker->is_for_gpu)
         wide_reals_stop(program);
     plain_loops_apply(program);
+    threads_apply(program);
     allow_openmp_pass(worker, false);
     if (!optimise(program, &type_copies, "lto-pre-link<O2>"))
         return false;

@@ -124,6 +124,13 @@ LLVMValueRef pins_translator(Program *program, unsigned binding);
 // plain_loops.c
 void plain_loops_apply(Program *program);
 bool is_openmp_runtime(LLVMValueRef function);
+// Whether every thread runs the whole kernel.
+bool is_spmd_kernel(const Worker *worker, LLVMValueRef kernel);
+// The set of functions that call or name a goal, directly or not, and the goals.
+Map functions_leading_to(Arena *arena, const Worker *worker, bool is_goal(LLVMValueRef));
+
+// threads.c
+void threads_apply(Program *program);
 
 // mathematics.c: for each function that a GPU's kernels reach.
 void mathematics_lower(Worker *worker, LLVMValueRef function);
