@@ -5,7 +5,7 @@ load helpers
 setup_file() {
     export BUNDLE=$BATS_FILE_TMPDIR/bundle
     have flang clang toolkit device-runtime || return 0
-    [[ -e /dev/nvidiactl ]] || export BUNDLE_SMS=90 # nothing will run, so one GPU's code will do
+    [[ -e /dev/nvidiactl ]] || export BUNDLE_SMS=90 BUNDLE_PAIRS=calls # enough for the simulator
     "$ROOT/tests/gpu/make-bundle" "$BUNDLE"
 }
 
@@ -27,6 +27,7 @@ setup_file() {
     run -0 on_simulator "$BUNDLE/run" --simulated
     contains "$output" "GPU: none, but a simulator"
     contains "$output" "ok: fortran/heat prints what its host-only build does"
+    grep -E '^timed: pairs/calls, .*: classes -?[0-9]+, flat -?[0-9]+$' <<<"$output"
 }
 
 @test "the bundle passes on this machine's GPU" {
