@@ -118,6 +118,9 @@ typedef struct Statement Statement;
 
 // The GPU's counter. An image that has it needs a ring.
 #define TICKETS_SYMBOL "__fatweld_next_ticket"
+// flang's FlushOutputOnCrash, and what takes its place in an image for the CPU device.
+#define FLANG_FLUSH_SYMBOL "_ZN7Fortran7runtime2io18FlushOutputOnCrashERKNS0_10TerminatorE"
+#define FLUSH_ON_ERROR_SYMBOL "__wrap_" FLANG_FLUSH_SYMBOL
 
 // What an image for a GPU needs of the host.
 typedef struct {

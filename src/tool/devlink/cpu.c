@@ -1,6 +1,7 @@
 // Clang drives this link, as it does for its own images, since it knows the start files.
 #include "devlink/target.h"
 
+#include "abi/channel.h"
 #include "base/file.h"
 
 static bool add_object(const Assembler *assembler, Bytes object, Strings *args, Diag *diag) {
@@ -18,6 +19,8 @@ bool devlink_for_cpu(const Assembler *assembler, const DevlinkRequest *request,
     strings_add(arena, args, LLVM_BIN_DIR "/clang", "--no-default-config",
                 arena_printf(arena, "--target=%s", target->triple), "-shared",
                 "-Wl,--no-undefined,-Bsymbolic,--gc-sections,--as-needed", "-o", image);
+    if (bytes_contain(*code, FLUSH_ON_ERROR_SYMBOL))
+        strings_add(arena, args, "-Wl,--wrap=" FLANG_FLUSH_SYMBOL);
     if (!add_object(assembler, *code, args, diag))
         return false;
     vec_each (native, &target->natives)

@@ -10,8 +10,20 @@ static bool belongs_to_host(const char *name) {
            text_equal(name, "_FortranAFlush") || text_starts_with(name, "fatweld_rt_");
 }
 
-void host_calls_redirect(Program *program) {
+static bool uses_own_runtime(const Program *program) {
+    vec_each (global, &program->reached)
+        if (LLVMIsDeclaration(*global) && text_starts_with(ir_name(*global), "_Fortran") &&
+            !belongs_to_host(ir_name(*global)))
+            return true;
+    return false;
+}
+
+bool host_calls_redirect(Program *program) {
     Worker *worker = program->worker;
+    if (uses_own_runtime(program))
+        vec_push(worker->arena, &program->roots, FLUSH_ON_ERROR_SYMBOL);
+    if (!program_complete(program))
+        return false;
     each_function (function, worker->module) {
         if (!LLVMIsDeclaration(function) || !belongs_to_host(ir_name(function)))
             continue;
@@ -22,4 +34,5 @@ void host_calls_redirect(Program *program) {
             LLVMSetOperand(*call, ir_operand_count(*call) - 1,
                            identity_of(program, ir_name(function)));
     }
+    return true;
 }

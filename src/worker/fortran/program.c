@@ -153,8 +153,8 @@ static bool finish(Program *program) {
         return false;
     if (worker->is_for_gpu)
         wide_reals_retype_variables(worker);
-    else
-        host_calls_redirect(program);
+    else if (!host_calls_redirect(program))
+        return false;
     program->is_complete = true;
     // A CPU image falls back on its own copy of a type, which must outlast the tokens.
     Strings kept = worker->is_for_gpu ? (Strings){0} : names_of_type_copies(program);

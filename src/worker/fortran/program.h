@@ -170,7 +170,7 @@ Values recursion_find(Worker *worker, const Values *globals);
 void recursion_guard(Program *program);
 
 // host_calls.c, for the CPU device.
-void host_calls_redirect(Program *program);
+bool host_calls_redirect(Program *program);
 
 // undefined.c: what is reached and has no device code.
 bool undefined_stop(Program *program);
