@@ -181,17 +181,17 @@ END
 }
 
 @test "HLFIR that is not as expected gets a message, and no object" {
-    # flang, but for a change to the HLFIR that it writes.
+    # flang, but for a change to the device's HLFIR.
     mkdir other
     cat >other/flang <<END
 #!/bin/bash
 [[ \$1 == -fc1 ]] || { "$LLVM_DIR/bin/flang" "\$@" 2>&1 | sed 's#^ "[^"]*/flang" "-fc1"# "$PWD/other/flang" "-fc1"#' >&2; exit; }
 "$LLVM_DIR/bin/flang" "\$@" || exit
-[[ \$* != *-emit-hlfir* ]] || find tmp -type f -name '*.mlir' -exec sed -i "\$CHANGE" {} +
+[[ \$* != *-emit-hlfir* ]] || find tmp -type f -name '*-filtering.mlir' -exec sed -i "\$CHANGE" {} +
 END
     chmod +x other/flang
     CHANGE='' fatweld compile other/flang -fopenmp "$CPU" -c "$OBJECTS/host_only_binding.f90" -o /dev/null
-    for change in 's/fir.type_info/fir.table/' 's/method = "volume", proc/method = "other", proc/' \
+    for change in 's/ : () -> ()/ :: ()/' 's/method = "volume"/method = "other"/' \
         's/"builtin.module"/module/'; do
         CHANGE=$change run -1 fatweld compile other/flang -fopenmp "$CPU" -c "$OBJECTS/host_only_binding.f90"
         contains "$output" "host_only_binding.f90: fatweld cannot follow this flang's HLFIR"

@@ -75,7 +75,8 @@ bool libraries_check_calls(const Weld *weld, const Units *libraries, const Units
             device_calls_find_unreachable(weld->arena, caller, &all, &weld->host_bindings);
         if (found.problem)
             warn(weld->diag, "%s: %s; %s", weld->output, found.problem, found.cure);
-        else if (!caller->is_for_cpu && !caller->is_whole && !registers_types)
+        else if (caller < all.items + weld->libraries.count && !caller->is_for_cpu &&
+                 !caller->is_whole && !registers_types)
             warn_about_unregistered(weld, libraries, caller);
     }
     return true;

@@ -29,8 +29,10 @@ void report_step(Worker *worker, const char *format, ...) {
 static void on_fatal_error(const char *reason) {
     SCOPED_ARENA(arena);
     Strings lines = strings_split(&arena, reason, "\n");
-    report(REPORT_ERROR, arena_printf(&arena, "LLVM gave up while %s: %s", current_step,
-                                      lines.count ? lines.items[0] : ""));
+    const char *function = lines.count > 1 ? text_after(*vec_last(&lines), "In function: ") : NULL;
+    report(REPORT_ERROR, arena_printf(&arena, "LLVM gave up while %s: %s%s%s", current_step,
+                                      lines.count ? lines.items[0] : "", function ? ", in " : "",
+                                      function ? function : ""));
     _exit(1);
 }
 
