@@ -67,6 +67,17 @@ TEST(any_image_survives_an_offload_binary) {
     }
 }
 
+TEST(a_property_may_be_as_long_as_a_large_unit_needs) {
+    const char *facts = arena_printf(arena, "%100000d", 1);
+    OffloadImage image = {.image_kind = OFFLOAD_IMAGE_BITCODE};
+    vec_push(arena, &image.properties, (OffloadProperty){"facts", facts});
+    Buffer binary = {.arena = arena};
+    offload_write(&binary, &image);
+    OffloadImages read;
+    assert_true(offload_read_all(arena, buffer_bytes(&binary), &read, diag));
+    assert_string_equal(offload_property(read.items, "facts"), facts);
+}
+
 TEST(a_version_2_offload_binary_has_several_entries_and_sized_values) {
     const uint64_t binary[] = {0x2AD10FF10,
                                160,

@@ -7,8 +7,7 @@ enum {
     LIMIT_ENTRIES = 10000,           // in one container
     LIMIT_MEMBERS = 256,             // of a concatenated entry, or of a HIP bundle
     LIMIT_PROPERTIES = 64,           // of one offload image
-    LIMIT_PROPERTY_SIZE = 4096,
-    LIMIT_SECTION_OVERLAP = 4,     // how many times the file's size its sections may add up to
+    LIMIT_OVERLAP = 4, // how many times its own size a file's sections or properties may add up to
     LIMIT_SYMBOL_SIZE = 8192,      // a longer one is shown as it is, not demangled
     LIMIT_NAME_SIZE = 16384,       // a demangled name is cut off here
     LIMIT_RECORD_SIZE = 256 << 20, // of a wheel

@@ -90,7 +90,7 @@ static bool read_sections(Arena *arena, Elf *elf, ElfFile *file, Diag *diag) {
         vec_push(arena, &file->sections, section);
         total_size += section.bytes.size;
     }
-    return total_size / LIMIT_SECTION_OVERLAP <= file->bytes.size ||
+    return total_size / LIMIT_OVERLAP <= file->bytes.size ||
            damaged(diag, "its sections lie on top of one another");
 }
 

@@ -43,8 +43,9 @@ bool offload_has_magic(Bytes bytes) {
     return read_u32(&(Reader){.bytes = bytes}, 0) == MAGIC;
 }
 
+// Properties may share their text, so what is copied for them is taken off `text_left`.
 static OffloadImage read_image(Arena *arena, Reader *binary, uint32_t version, uint64_t at,
-                               bool *is_too_large) {
+                               int64_t *text_left) {
     Entry entry;
     read_into(binary, at, &entry, sizeof entry);
     OffloadImage image = {.image_kind = entry.image_kind,
@@ -57,9 +58,9 @@ static OffloadImage read_image(Arena *arena, Reader *binary, uint32_t version, u
         uint64_t value = read_u64(binary, pair + 8);
         Bytes text = version == 1 ? bytes_of_string(read_string(binary, value))
                                   : read_slice(binary, value, read_u64(binary, pair + 16));
-        *is_too_large = i == LIMIT_PROPERTIES || text.size > LIMIT_PROPERTY_SIZE ||
-                        strlen(property.key) > LIMIT_PROPERTY_SIZE;
-        if (*is_too_large)
+        *text_left =
+            i == LIMIT_PROPERTIES ? -1 : *text_left - (int64_t)(strlen(property.key) + text.size);
+        if (*text_left < 0)
             break;
         property.value = bytes_to_string(arena, text);
         vec_push(arena, &image.properties, property);
@@ -100,16 +101,16 @@ bool offload_read_all(Arena *arena, Bytes bytes, OffloadImages *images, Diag *di
                         header.version);
         Reader binary = {.bytes = read_slice(&reader, at, header.size)};
         uint64_t count = header.version == 1 ? 1 : header.entry_size_or_count;
-        bool is_too_large = count > LIMIT_ENTRIES;
-        for (uint64_t i = 0; i < count && !binary.overrun && !is_too_large; i++)
+        int64_t text_left = count > LIMIT_ENTRIES ? -1 : (int64_t)binary.bytes.size * LIMIT_OVERLAP;
+        for (uint64_t i = 0; i < count && !binary.overrun && text_left >= 0; i++)
             vec_push(arena, images,
                      read_image(arena, &binary, header.version,
-                                header.entries_offset + i * sizeof(Entry), &is_too_large));
-        if (is_too_large)
+                                header.entries_offset + i * sizeof(Entry), &text_left));
+        if (text_left < 0)
             return fail(diag,
-                        "the offload binary at offset %zu is past the limit of %d images, each "
-                        "with %d properties of %d bytes; rebuild it",
-                        at, LIMIT_ENTRIES, LIMIT_PROPERTIES, LIMIT_PROPERTY_SIZE);
+                        "the offload binary at offset %zu is past the limit of %d images with "
+                        "%d properties each, and %d times its size in all; rebuild it",
+                        at, LIMIT_ENTRIES, LIMIT_PROPERTIES, LIMIT_OVERLAP);
         if (reader.overrun || binary.overrun)
             return fail(diag,
                         "damaged offload binary: the one at offset %zu is cut off; rebuild it", at);
