@@ -237,6 +237,7 @@ TEST(the_candidates_alone_serve_every_driver_that_the_whole_container_did) {
 
 SUITE(formats, cmocka_unit_test(any_fatbin_entry_survives_each_codec),
       cmocka_unit_test(any_image_survives_an_offload_binary),
+      cmocka_unit_test(a_property_may_be_as_long_as_a_large_unit_needs),
       cmocka_unit_test(a_version_2_offload_binary_has_several_entries_and_sized_values),
       cmocka_unit_test(ptx_is_read_through_comments_strings_labels_and_debug_lines),
       cmocka_unit_test(ptx_ends_at_a_nul_even_in_a_comment_or_a_string),
