@@ -142,7 +142,9 @@ static bool search_codes(const Catalog *catalog, bool takes_ptx, KernelSearch *s
 // clang lists the kernels of each -fgpu-rdc unit, for the device link to register.
 static bool find_lost_kernels(Arena *arena, const Catalog *catalog, Fault *fault, Diag *diag) {
     KernelSearch search = {.missing = listed_kernels(arena, &catalog->linked, OFFLOAD_CUDA)};
-    if (!search.missing.count && !has_launch_stubs(&catalog->linked))
+    bool has_stubs = search.missing.count || has_launch_stubs(&catalog->linked);
+    file_forget(&catalog->file, catalog->file.bytes); // for the names of its symbols
+    if (!has_stubs)
         return true;
     // PTX is slow to read, so it comes last.
     if (!search_codes(catalog, false, &search, diag) || !search_codes(catalog, true, &search, diag))

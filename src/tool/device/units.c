@@ -115,7 +115,7 @@ static bool find_code(Arena *arena, Bytes bytes, Arch target, Bytes *code, Diag 
 
 bool device_read_unit(Arena *arena, const char *path, Arch target, DeviceUnit *unit, Diag *diag) {
     Bytes bytes;
-    unit->name = path;
+    *unit = (DeviceUnit){.name = path};
     return file_read(arena, path, &bytes, diag) &&
            (find_code(arena, bytes, target, &unit->code, diag) || fail_in(diag, path));
 }

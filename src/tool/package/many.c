@@ -5,6 +5,8 @@
 #include "base/scratch.h"
 #include "base/threads.h"
 
+#include <malloc.h>
+
 static void release(void *job) {
     arena_free(&((TreeJob *)job)->arena);
 }
@@ -28,6 +30,10 @@ static bool run_job(const void *context, size_t index, Diag *diag) {
     TreeJob *job = run->jobs->items[index];
     if (!run->work(run->context, index, job, diag))
         job->refusal = arena_printf(&job->arena, "%s", diag->error);
+    // glibc would keep a large library's tables for this thread, beside those of the other threads.
+    const uint64_t large = 32 << 20;
+    if (job->outcome.size_before > large)
+        malloc_trim(0);
     return scratch_may_go_on(diag);
 }
 
