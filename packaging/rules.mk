@@ -32,6 +32,7 @@ install: all $(MANUAL_PAGES) $(PACKAGE_FILES)
 	install -D -m 644 -t "$(DESTINATION)/share/doc/fatweld/docs" docs/*.md
 	install -D -m 644 -t "$(DESTINATION)/share/doc/fatweld/examples" examples/*.c
 	install -D -m 644 -t "$(DESTINATION)/share/doc/fatweld/examples/heat" examples/heat/*
+	install -D -m 644 -t "$(DESTINATION)/share/doc/fatweld/examples/gas" examples/gas/*
 
 # The source, as it is in this checkout.
 dist:

@@ -4,6 +4,7 @@
 
 #include "abi/channel.h"
 #include "abi/table_format.h"
+#include "abi/variables.h"
 
 #define IMAGE_RECORD_SYMBOL "__fatweld_image"
 // Points at what the record starts with. Under unified memory, libomptarget overwrites the record.
@@ -27,6 +28,7 @@ enum {
 typedef struct {
     const void *addresses[RECORD_ADDRESS_COUNT];
     const void **const *places; // in device memory: where each further address goes
+    VariableTable *variables;   // or null
     uint64_t number;            // of this image in LinkedImages
     HostServices services;
 } ImageRecord;
@@ -37,6 +39,7 @@ typedef TABLE_ARRAY(TableCell) HostAddresses;
 typedef struct {
     HostAddresses in_record, in_places;
     ImageNeeds needs;
+    LinkedVariables variables;
 } LinkedImage;
 
 // libomptarget's __tgt_device_image and __tgt_bin_desc.

@@ -40,6 +40,11 @@ typedef struct {
     Dimension dimensions[];
 } Descriptor;
 
+typedef union {
+    Descriptor descriptor;
+    char bytes[sizeof(Descriptor) + FORTRAN_MAX_RANK * sizeof(Dimension) + FORTRAN_ADDENDUM_SIZE];
+} DescriptorRoom;
+
 typedef struct DerivedType DerivedType;
 
 typedef struct {
@@ -96,6 +101,21 @@ static inline const DerivedType *type_parent(const DerivedType *type) {
 // Whether the type has a parent or bindings, and so is likely to be used through CLASS.
 static inline bool type_is_class(const DerivedType *type) {
     return type && (type->has_parent || type->bindings);
+}
+
+static inline int64_t component_count(const Component *component) {
+    int64_t count = 1;
+    for (size_t i = 0; i < component->rank; i++) {
+        int64_t extent = component->bounds[2 * i + 1].value - component->bounds[2 * i].value + 1;
+        count *= extent > 0 ? extent : 0;
+    }
+    return count;
+}
+
+// A derived type and class(*) have no kind, and their descriptors have an addendum.
+static inline size_t component_descriptor_size(const Component *component) {
+    return sizeof(Descriptor) + component->rank * sizeof(Dimension) +
+           (component->kind ? 0 : FORTRAN_ADDENDUM_SIZE);
 }
 
 static inline size_t descriptor_size(const Descriptor *descriptor) {

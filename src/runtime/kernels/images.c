@@ -1,6 +1,6 @@
 // Registers the file's device images with libomptarget, and gives each the host's addresses before
 // its first launch on a device. No other device is touched.
-#include "runtime/kernels/kernels.h"
+#include "runtime/kernels/variables.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -22,16 +22,18 @@ static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
 static void unregister_images(void *unused) {
     (void)unused;
-    __tgt_unregister_lib(&fatweld_rt_linked_images.registration);
     for (Loaded *item = atomic_exchange(&loaded, NULL), *next; item; item = next) {
         next = item->next;
+        fatweld_rt_free_variables(&item->image);
         free(item);
     }
+    __tgt_unregister_lib(&fatweld_rt_linked_images.registration);
 }
 
 void fatweld_rt_register_images(void) {
     __tgt_register_lib(&fatweld_rt_linked_images.registration);
     fatweld_rt_at_unload(unregister_images);
+    fatweld_rt_prepare_variables();
 }
 
 // Places that lie side by side, as those of a table do, take one copy.

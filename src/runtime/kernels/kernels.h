@@ -14,11 +14,14 @@
 
 extern const LinkedImages fatweld_rt_linked_images;
 
+typedef struct DeviceVariables DeviceVariables;
+
 // This file's image, as one device has it.
 typedef struct {
     int device;
     const LinkedImage *image;
-    ImageRecord *record; // a device address
+    ImageRecord *record;        // a device address
+    DeviceVariables *variables; // null until a kernel needs them
 } LoadedImage;
 
 // images.c. The first is a constructor.

@@ -138,6 +138,8 @@ __attribute__((returns_nonnull)) void *fatweld_rt_resize(void *memory, size_t si
 __attribute__((returns_nonnull)) void *fatweld_rt_zeroed(size_t size);
 
 uint64_t fatweld_rt_hash(Range bytes);
+// Whether it has allocatable or pointer components, at any depth.
+bool fatweld_rt_type_has_parts(const DerivedType *type);
 
 // The pages that were found readable. It starts as zeros, and serves for one construct.
 typedef struct {

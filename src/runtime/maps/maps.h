@@ -50,6 +50,8 @@ enum {
     MAP_ATTACH = 0x4000, // the base is a pointer, and the entry only asks for its translation
 };
 #define MAP_STRIDED ((int64_t)0x100000000000)
+// Our own, alone in a list: it asks for a byte of its range that is on the device, in its base.
+#define MAP_QUESTION ((int64_t)0x80000000000 | MAP_LITERAL)
 // The number of the entry that this one is a part of. A part has no reference count of its own.
 #define MAP_MEMBER_OF ((int64_t)0xffff000000000000)
 
@@ -81,25 +83,11 @@ enum {
     KERNEL_NOWAIT = 1, // a flag
 };
 
-// A variable that no clause names.
+// The parameters of __tgt_target_kernel.
 typedef struct {
-    void *address;
-    size_t size;
-    const DerivedType *type; // of its elements; null if that is intrinsic, or it is a descriptor
-    bool is_descriptor;      // of an allocatable or a pointer
-    int64_t motion;          // MAP_TO, MAP_FROM and MAP_ALWAYS, as a clause would have them
-} MapRoot;
-
-typedef struct {
-    MapList given;
-    void *names;
-} AddedRoots;
-
-#pragma GCC visibility push(hidden)
-
-// Around a call of __tgt_target_kernel, these have it map the variables as if its construct named
-// them too, with all that they lead to.
-AddedRoots fatweld_rt_add_roots(KernelArguments *arguments, const MapRoot *roots, size_t count);
-void fatweld_rt_remove_roots(KernelArguments *arguments, const AddedRoots *added);
-
-#pragma GCC visibility pop
+    void *place;
+    int64_t device;
+    int32_t teams, threads;
+    void *kernel;
+    KernelArguments *arguments;
+} Launch;

@@ -99,7 +99,6 @@ typedef LIST(size_t) Offsets;
 #pragma GCC visibility push(hidden)
 
 // walk.c
-bool fatweld_rt_type_has_parts(const DerivedType *type);
 Findings fatweld_rt_walk(Device *device, Visited *visited, Range root, const Shape *shape,
                          bool keeps_to_held);
 Findings fatweld_rt_walk_loose(Device *device, Visited *visited, const Leads *leads);

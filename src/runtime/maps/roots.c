@@ -1,55 +1,60 @@
-// Adds variables that no clause names to a kernel's list. They go as labelled entries, since the
-// runtime that serves the maps may be another file's.
+// Another file's runtime may be the one that stands in for libomptarget (takeover.c), so all of
+// this goes through libomptarget's own interface.
+#include "runtime/maps/roots.h"
+
+#include "abi/map_labels.h"
 #include "runtime/maps/lists.h"
+#include "runtime/openmp.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #pragma weak snprintf
 
+__tgt_target_data_begin_mapper_type __wrap___tgt_target_data_begin_mapper;
+__tgt_target_data_end_mapper_type __wrap___tgt_target_data_end_mapper;
+
 typedef struct {
-    char text[sizeof ";;{DEMR};0;0;;" + LABEL_KEY_DIGITS];
+    char text[sizeof ";;{MR};0;0;;" + LABEL_KEY_DIGITS];
 } RootName;
 
-static void add_root(MapList *list, const MapRoot *root, RootName *name) {
-    char *address = root->address;
-    if (!root->is_descriptor) {
-        (void)snprintf(name->text, sizeof name->text, ";;{%c%c%016" PRIxPTR "};0;0;;", LABEL_MAPPER,
-                       LABEL_RUNTIME, (uintptr_t)root->type);
-        append_entry(list, (MapEntry){address, address, (int64_t)root->size, root->motion,
-                                      .name = name->text});
-        return;
+void fatweld_rt_map_roots(void *place, int device, const MapRoot *roots, size_t count,
+                          bool is_entry) {
+    MapList list = fatweld_rt_new_list(count);
+    RootName *names = fatweld_rt_resize(NULL, count * sizeof *names);
+    for (size_t i = 0; i < count; i++) {
+        Range range = roots[i].range;
+        (void)snprintf(names[i].text, sizeof names[i].text, ";;{%c%c%016" PRIxPTR "};0;0;;",
+                       LABEL_MAPPER, LABEL_RUNTIME, (uintptr_t)roots[i].type);
+        append_entry(&list, (MapEntry){range.begin, range.begin, (int64_t)range_size(range),
+                                       roots[i].motion | MAP_IMPLICIT, .name = names[i].text});
     }
-    const Descriptor *descriptor = root->address;
-    (void)snprintf(name->text, sizeof name->text, ";;{%c%c%c%c%016x};0;0;;", LABEL_DESCRIBED,
-                   LABEL_EXACT, LABEL_MAPPER, LABEL_RUNTIME, 0);
-    append_entry(list, (MapEntry){address, address, (int64_t)descriptor_size(descriptor),
-                                  MAP_TO | MAP_ALWAYS, .name = name->text});
-    append_entry(list, (MapEntry){address, descriptor->data,
-                                  descriptor_count(descriptor) * descriptor->element_size,
-                                  root->motion | MAP_POINTER_AND_OBJECT | MAP_MEMBER_OF,
-                                  .name = name->text});
+    (is_entry ? __wrap___tgt_target_data_begin_mapper
+              : __wrap___tgt_target_data_end_mapper)(place, device, LIST_ARGUMENTS(list));
+    free((void *)list.bases);
+    free(names);
 }
 
-AddedRoots fatweld_rt_add_roots(KernelArguments *arguments, const MapRoot *roots, size_t count) {
-    AddedRoots added = {.given = {LIST_ARGUMENTS(*arguments)}};
-    if (!count)
-        return added;
-    MapList own = fatweld_rt_unswapped(added.given),
-            list = fatweld_rt_new_list((size_t)own.count + 2 * count);
-    RootName *names = added.names = fatweld_rt_resize(NULL, count * sizeof *names);
-    for (int32_t i = 0; i < own.count; i++)
-        append_entry(&list, entry_at(&own, i));
-    for (size_t i = 0; i < count; i++)
-        add_root(&list, &roots[i], &names[i]);
-    kernel_set_list(arguments, &list);
-    return added;
+static char *address_of(int device, char *byte) {
+    return fatweld_rt_on_device((const TableCell *)byte, device);
 }
 
-void fatweld_rt_remove_roots(KernelArguments *arguments, const AddedRoots *added) {
-    if (!added->names)
-        return;
-    free((void *)arguments->bases);
-    free(added->names);
-    kernel_set_list(arguments, &added->given);
+char *fatweld_rt_mapped_byte(int device, Range range) {
+    if (range_is_empty(range))
+        return NULL;
+    if (!fatweld_rt_mends_maps)
+        return address_of(device, range.begin)     ? range.begin
+               : address_of(device, range.end - 1) ? range.end - 1
+                                                   : NULL;
+    char *found = NULL;
+    __wrap___tgt_target_data_begin_mapper(NULL, device, 1, &found, &range.begin,
+                                          &(int64_t){(int64_t)range_size(range)},
+                                          &(int64_t){MAP_QUESTION}, NULL, NULL);
+    return found;
+}
+
+char *fatweld_rt_mapped_address(int device, Range range) {
+    char *first = address_of(device, range.begin);
+    return first && address_of(device, range.end - 1) == first + range_size(range) - 1 ? first
+                                                                                       : NULL;
 }

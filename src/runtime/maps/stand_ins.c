@@ -170,10 +170,27 @@ static void end_call(Call *call) {
     free(construct->items.items);
 }
 
+static bool answer_question(int64_t number, MapList list) {
+    if (list.count != 1 || list.types[0] != MAP_QUESTION)
+        return false;
+    Device *device = open_device(number);
+    Range range = range_at(list.begins[0], (size_t)list.sizes[0]);
+    lock(device, NULL);
+    const Block *block = block_touching(device, range);
+    if (block)
+        list.bases[0] = range_common(range, block->node.range).begin;
+    else if (fatweld_rt_find_lent(device, &range) != LENT_NOT)
+        list.bases[0] = range.begin;
+    unlock(device);
+    return true;
+}
+
 #define STAND_IN_FOR_DATA(name, step, form)                                                        \
     void fatweld_rt_stand_in_##name(DATA_PARAMETERS form##_PARAMETERS) {                           \
-        Call call = begin_call(place, device, STEP_##step,                                         \
-                               (MapList){count, bases, begins, sizes, types, names, mappers});     \
+        MapList given = {count, bases, begins, sizes, types, names, mappers};                      \
+        if (answer_question(device, given))                                                        \
+            return;                                                                                \
+        Call call = begin_call(place, device, STEP_##step, given);                                 \
         if (call.has_others || !call.has_ours)                                                     \
             REAL(name)(place, device, LIST_ARGUMENTS(call.passed) form##_ARGUMENTS);               \
         end_call(&call);                                                                           \

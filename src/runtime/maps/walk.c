@@ -105,31 +105,16 @@ static void meet(Walk *walk, const Lead *holder, Range place, bool is_declared,
         list_add(&walk->sure, lead);
 }
 
-static int64_t element_count(const Component *component) {
-    int64_t count = 1;
-    for (size_t i = 0; i < component->rank; i++) {
-        int64_t extent = component->bounds[2 * i + 1].value - component->bounds[2 * i].value + 1;
-        count *= extent > 0 ? extent : 0;
-    }
-    return count;
-}
-
-// A derived type and class(*) have no kind, and their descriptors have an addendum.
-static size_t size_in_holder(const Component *component) {
-    return sizeof(Descriptor) + component->rank * sizeof(Dimension) +
-           (component->kind ? 0 : FORTRAN_ADDENDUM_SIZE);
-}
-
 static void search_object(Walk *walk, const Lead *holder, char *object, const DerivedType *type,
                           const char *declared_end) {
     each_component (component, type) {
         char *place = object + component->offset;
         const DerivedType *inner = component->type;
         if (component->genre == GENRE_ALLOCATABLE || component->genre == GENRE_POINTER)
-            meet(walk, holder, range_at(place, size_in_holder(component)), place < declared_end,
-                 inner ? inner->size : 0);
+            meet(walk, holder, range_at(place, component_descriptor_size(component)),
+                 place < declared_end, inner ? inner->size : 0);
         else if (component->genre == GENRE_DATA && inner && fatweld_rt_type_has_parts(inner))
-            for (int64_t left = element_count(component); left > 0; left--, place += inner->size)
+            for (int64_t left = component_count(component); left > 0; left--, place += inner->size)
                 search_object(walk, holder, place, inner, declared_end);
     }
 }

@@ -102,7 +102,8 @@ static void write_groups(const CheckedOperands *operands, Report *report) {
 
 static const char *history_of(Arena *arena, const CheckedFile *file) {
     if (!file->catalog.containers.count && !file->table.version)
-        return "it has no device code";
+        return kept_bitcode_of(&file->catalog.linked.elf) ? "it has no kernels of its own"
+                                                          : "it has no device code";
     if (file->catalog.kind != CATALOG_LINKED)
         return "it is not linked, so its types were not checked";
     Strings unshareable = catalog_list_unshareable(arena, &file->catalog);

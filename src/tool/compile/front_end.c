@@ -8,6 +8,7 @@
 #include "base/replacement.h"
 #include "compile/repairs.h"
 #include "compile/step.h"
+#include "compile/variables.h"
 #include "device/stage.h"
 
 #define DEBUG_OPTION "-debug-info-kind="
@@ -172,6 +173,7 @@ bool front_end_run_host(FrontEnd *front_end, const Strings *step, int *status) {
         !mlir_read_beside(&front_end->host, front_end->host_text, &edited, diag))
         return is_not_understood(front_end);
     device_unit_note_facts(&front_end->host, &front_end->facts);
+    variables_note_facts(&front_end->host, &front_end->facts);
     if (!repairs_apply(&repair))
         return repair.is_refused ? false : is_not_understood(front_end);
     if (!repair.has_changed)

@@ -1,6 +1,7 @@
 #include "compile/repairs.h"
 
 #include "compile/map_labels.h"
+#include "compile/variables.h"
 
 bool is_offload_construct(const MlirOp *op) {
     return text_starts_with(op->name, "omp.target");
@@ -20,5 +21,6 @@ bool is_passed_in_part(const MlirOp *map) {
 bool repairs_apply(Repair *repair) {
     return repair_do_concurrent(repair) && repair_private_variables(repair) &&
            repair_serial_statements(repair) && repair_waits(repair) &&
-           repair_array_reductions(repair) && map_labels_add(repair);
+           repair_array_reductions(repair) && repair_static_variables(repair) &&
+           map_labels_add(repair);
 }

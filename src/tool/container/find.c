@@ -6,6 +6,7 @@
 #include "base/lanes.h"
 
 #include "container/format.h"
+#include "format/offload.h"
 
 #include <string.h>
 
@@ -79,10 +80,15 @@ bool find_in_bytes(Search *search, const ContainerFormat *format, const ElfSecti
     return true;
 }
 
+const ElfSection *kept_bitcode_of(const ElfFile *host) {
+    return host->header.e_type == ET_DYN ? elf_section_named(host, OFFLOAD_KEPT_SECTION) : NULL;
+}
+
 bool find_in_sections(Search *search, const ElfFile *host, const ContainerFormat *format) {
+    const ElfSection *kept = kept_bitcode_of(host);
     vec_each (section, &host->sections) {
         const ContainerFormat *owner = format_of_section(section);
-        if (owner && (!format || owner == format) &&
+        if (section != kept && owner && (!format || owner == format) &&
             !find_in_bytes(search, owner, section, section->bytes))
             return format ? false : fail_in(search->diag, section->name);
     }

@@ -29,3 +29,7 @@ bool find_in_sections(Search *search, const ElfFile *host, const ContainerFormat
 // Searches a section of variables or constants. Whatever does not read as a container is taken for
 // data.
 void find_in_data(Search *search, const ElfSection *section);
+
+// The section in which a shared library keeps its procedures for the device links of programs; or
+// null. No device ever loads it, so it is no container.
+const ElfSection *kept_bitcode_of(const ElfFile *host);

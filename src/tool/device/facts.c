@@ -45,6 +45,13 @@ const char *facts_write(Arena *arena, const UnitFacts *facts) {
             json_array_append_new(array, bytes_as_json(*item));
         json_object_set_new(root, lists[i].key, array);
     }
+    json_t *variables = json_array();
+    vec_each (fact, &facts->variables)
+        json_array_append_new(variables,
+                              json_pack("[ooIIi]", bytes_as_json(fact->symbol),
+                                        bytes_as_json(fact->type), (json_int_t)fact->offset,
+                                        (json_int_t)fact->size, (int)fact->flags));
+    json_object_set_new(root, "variables", variables);
     char *text = json_dumps(root, JSON_COMPACT);
     const char *kept = arena_printf(arena, "%s", text);
     free(text);
@@ -57,6 +64,22 @@ static bool read_list(Arena *arena, const json_t *array, Strings *list) {
         if (!json_is_string(json_array_get(array, i)))
             return false;
         vec_push(arena, list, bytes_from_json(arena, json_array_get(array, i)));
+    }
+    return json_is_array(array);
+}
+
+static bool read_variables(Arena *arena, const json_t *array, VariableFacts *list) {
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        json_t *symbol, *type;
+        json_int_t offset, size;
+        int flags;
+        if (json_unpack(json_array_get(array, i), "[ooIIi]", &symbol, &type, &offset, &size,
+                        &flags) ||
+            !json_is_string(symbol) || !json_is_string(type))
+            return false;
+        vec_push(arena, list,
+                 (VariableFact){bytes_from_json(arena, symbol), bytes_from_json(arena, type),
+                                (uint64_t)offset, (uint64_t)size, (unsigned)flags});
     }
     return json_is_array(array);
 }
@@ -74,7 +97,7 @@ static bool read_fields(Arena *arena, json_t *root, UnitFacts *facts) {
         if (!read_list(arena, json_object_get(root, lists[i].key),
                        (Strings *)((char *)facts + lists[i].offset)))
             return false;
-    return true;
+    return read_variables(arena, json_object_get(root, "variables"), &facts->variables);
 }
 
 bool facts_read(Arena *arena, const char *text, UnitFacts *facts, Diag *diag) {

@@ -19,9 +19,23 @@
 // A procedure with a target region is not device code. Other procedures call it by this name.
 #define HOST_ONLY_SUFFIX "$host"
 
+// Stands for a scalar in a region: ADDRESS = FUNCTION(COPY, OFFSET), where the function is named
+// for the variable's storage. In a region, flang would turn its address into the copy's.
+#define COPY_OR_VARIABLE_PREFIX "__fatweld_copy_or_"
+
 enum {
     FACTS_VERSION = 1,
 };
+
+// A variable with static storage, or a member of a block as one procedure declares it.
+typedef struct {
+    const char *symbol;
+    const char *type;      // the descriptor of its elements, if they have parts; else ""
+    uint64_t offset, size; // of a member; the size is 0 if it is not known
+    unsigned flags;        // see abi/variables.h
+} VariableFact;
+
+typedef VEC(VariableFact) VariableFacts;
 
 // Procedures have their names in HLFIR, where an external one is still _QPname.
 typedef struct {
@@ -34,6 +48,7 @@ typedef struct {
     Strings declared;       // procedures that are declare target
     Strings llvm_options;   // given with -mllvm
     Strings own_options;    // of the device stage
+    VariableFacts variables;
 } UnitFacts;
 
 const char *facts_write(Arena *arena, const UnitFacts *facts);

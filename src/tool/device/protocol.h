@@ -25,6 +25,10 @@
 #define NEED_HEAP "heap"
 #define NEED_STACK "stack"
 #define REPORT_UNDEFINED "undefined"
+// NAME;SYMBOL;TYPE;STORAGE SIZE;OFFSET;SIZE;FLAGS, as in a LinkedVariable.
+#define REPORT_HOST_VARIABLE "host-variable"
+// KERNEL;MAY ALLOCATE;STARTS THREADS, then ;NUMBER;IS WRITTEN for each of those that it reaches.
+#define REPORT_KERNEL_VARIABLES "kernel-variables"
 #define REPORT_HOST_ADDRESS_IN_RECORD "host-address-in-record"
 #define REPORT_HOST_ADDRESS_IN_PLACE "host-address-in-place"
 

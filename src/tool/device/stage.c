@@ -88,6 +88,8 @@ static Strings *list_for(DeviceResult *result, const char *key) {
                                {REPORT_PROPERTY, &result->properties},
                                {REPORT_UNDEFINED, &result->undefined},
                                {REPORT_IMAGE_NEED, &result->image_needs},
+                               {REPORT_HOST_VARIABLE, &result->host_variables},
+                               {REPORT_KERNEL_VARIABLES, &result->kernel_variables},
                                {REPORT_HOST_ADDRESS_IN_RECORD, &result->addresses_in_record},
                                {REPORT_HOST_ADDRESS_IN_PLACE, &result->addresses_in_places}};
     return find_list(lists, COUNT_OF(lists), key);

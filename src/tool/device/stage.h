@@ -104,6 +104,7 @@ typedef struct {
     Strings grid_constants, mmra_tags; // from a survey
     Strings undefined;                 // in a program; the driver or a library may have them
     Strings image_needs;
+    Strings host_variables, kernel_variables;         // see protocol.h
     Strings addresses_in_record, addresses_in_places; // host symbols: see abi/device_link.h
     VEC(UnitResult) units;                            // where each is handled by itself
 } DeviceResult;

@@ -32,11 +32,13 @@ static bool is_allocated(const ElfSection *section) {
     return section->header.sh_flags & SHF_ALLOC;
 }
 
-static bool is_dropped(const ElfFile *elf, const ElfSection *section) {
+static bool is_dropped(const ElfFile *elf, StripRequest request, const ElfSection *section) {
     const ElfSection *symbols = elf_section_of_type(elf, SHT_SYMTAB);
     size_t index = elf_section_index(elf, section);
     if (is_allocated(section) || !index || index == elf->names_index)
         return false;
+    if (section == request.other || !request.drops_symbols)
+        return section == request.other;
     // What refers to the symbols is useless without them, as are the relocations of --emit-relocs.
     bool goes_with_symbols = symbols && !is_allocated(symbols) &&
                              (section == symbols || index == symbols->header.sh_link ||
@@ -46,12 +48,12 @@ static bool is_dropped(const ElfFile *elf, const ElfSection *section) {
 }
 
 // Returns whether any is dropped.
-static bool number_sections(Stripping *stripping) {
+static bool number_sections(Stripping *stripping, StripRequest request) {
     const ElfFile *elf = &stripping->file->elf;
     stripping->numbers = arena_array(stripping->arena, uint32_t, elf->sections.count);
     uint32_t next = 0;
     for (size_t i = 0; i < elf->sections.count; i++)
-        if (!is_dropped(elf, &elf->sections.items[i]))
+        if (!is_dropped(elf, request, &elf->sections.items[i]))
             stripping->numbers[i] = next++;
     return next < elf->sections.count;
 }
@@ -187,11 +189,11 @@ static const char *find_obstacle(const Stripping *stripping) {
 }
 
 Stripping *strip_plan(Arena *arena, const Linked *file, const MappedFile *source,
-                      const char **obstacle) {
+                      StripRequest request, const char **obstacle) {
     *obstacle = NULL;
     Stripping *stripping = arena_new(arena, Stripping);
     *stripping = (Stripping){arena, file, source, .header = file->elf.header};
-    if (!number_sections(stripping))
+    if (!number_sections(stripping, request))
         return NULL;
     find_blocks(stripping);
     *obstacle = find_obstacle(stripping);

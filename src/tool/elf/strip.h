@@ -6,9 +6,14 @@
 
 typedef struct Stripping Stripping;
 
+typedef struct {
+    bool drops_symbols;      // and debug sections
+    const ElfSection *other; // one more that is not loaded; or null
+} StripRequest;
+
 // Null if there is nothing to gain. Then `obstacle` says why the file may not be stripped, or is
 // null. The file must outlive the result.
 Stripping *strip_plan(Arena *arena, const Linked *file, const MappedFile *source,
-                      const char **obstacle);
+                      StripRequest request, const char **obstacle);
 // Writes into an empty file. Sets errno.
 bool strip_write(const Stripping *stripping, int fd);

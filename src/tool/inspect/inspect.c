@@ -54,7 +54,8 @@ static bool inspect_file(const InspectRequest *request, const InnerFile *file, b
         return is_in_tree;
     }
     catalog_add_loose(&arena, &inspection.catalog);
-    return (is_in_tree && !inspection.catalog.containers.count) ||
+    return (is_in_tree && !inspection.catalog.containers.count &&
+            !kept_bitcode_of(&inspection.catalog.linked.elf)) ||
            write_sections(&inspection, totals);
 }
 

@@ -215,6 +215,16 @@ static void write_loose(Inspection *inspection) {
                     size_text(inspection->arena, size));
 }
 
+static void write_kept_bitcode(Inspection *inspection) {
+    const ElfSection *kept = kept_bitcode_of(&inspection->catalog.linked.elf);
+    json_object_set_new(inspection->json, "kept_bitcode_size",
+                        json_integer(kept ? (json_int_t)kept->bytes.size : 0));
+    if (kept)
+        report_line(inspection->report,
+                    "  for programs:  %s of bitcode that their kernels may call; not loaded",
+                    size_text(inspection->arena, kept->bytes.size));
+}
+
 static void write_formats(Inspection *inspection) {
     Arena *arena = inspection->arena;
     Strings names = {0}, titles = {0}, unknown = {0};
@@ -255,10 +265,12 @@ bool inspect_summary(Inspection *inspection, FileTotals *of_file) {
                                    size_text(arena, totals.all.stored),
                                    count_text(arena, catalog->containers.count, "container"))
                 : is_debug_only ? "with only debug information; inspect the file that it belongs to"
-                                : "with no device code");
+                : kept_bitcode_of(&catalog->linked.elf) ? "with no kernels of its own"
+                                                        : "with no device code");
     write_groups(inspection, &totals);
     write_formats(inspection);
     write_loose(inspection);
+    write_kept_bitcode(inspection);
     write_needs(inspection, &totals);
     return write_sharing(inspection);
 }

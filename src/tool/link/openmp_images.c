@@ -6,6 +6,7 @@
 #include "device/facts.h"
 #include "device/protocol.h"
 #include "format/cubin.h"
+#include "link/openmp_variables.h"
 
 #define IMAGES_SYMBOL "fatweld_rt_openmp_images"
 #define RECORD_SYMBOL "fatweld_rt_image_record"
@@ -79,6 +80,7 @@ static void describe_image(Writing *writing, uint64_t at, const DevlinkImage *im
                   &image->result.addresses_in_record);
     add_addresses(writing, at + offsetof(LinkedImage, in_places),
                   &image->result.addresses_in_places);
+    openmp_variables_add(&writing->list, at + offsetof(LinkedImage, variables), &image->result);
 }
 
 static void add_entry(Writing *writing, TableLayout *entries, const char *name, uint64_t offset,

@@ -140,7 +140,10 @@ static bool strip(Packaging *packaging) {
     if (packaging->latest.path && !read_latest(packaging, &arena, &old))
         return false;
     const char *obstacle;
-    const Stripping *stripping = strip_plan(&arena, &old.linked, &old.file, &obstacle);
+    const PackageRequest *request = packaging->request;
+    StripRequest dropped = {request->strips,
+                            request->drops_relocatable ? kept_bitcode_of(&old.linked.elf) : NULL};
+    const Stripping *stripping = strip_plan(&arena, &old.linked, &old.file, dropped, &obstacle);
     if (obstacle)
         note(packaging->diag, "%s: not stripped, as %s", old.name, obstacle);
     if (!stripping)
@@ -203,7 +206,7 @@ static bool run(Packaging *packaging, FileOutcome *outcome) {
     packaging->scratch = scratch_create(packaging->arena, packaging->diag);
     if (!packaging->scratch || !refuse_if_broken(packaging) || !edit_device_code(packaging) ||
         (packaging->summary.declined && !decline(packaging)) ||
-        (request->strips && !strip(packaging)) ||
+        ((request->strips || request->drops_relocatable) && !strip(packaging)) ||
         (latest->path && packaging->job->review.run && !review(packaging)))
         return false;
     if (!latest->path)

@@ -78,7 +78,7 @@ static const char *describe_work(Arena *arena, const Catalog *input, const Summa
     if (catalog_is_debug_only(input))
         return "only debug information";
     if (!input->containers.count)
-        return "no device code";
+        return kept_bitcode_of(&input->linked.elf) ? "no kernels of its own" : "no device code";
     return arena_printf(arena, "entries: %zu kept, %zu dropped, %zu compiled", summary->tally.kept,
                         summary->tally.dropped, summary->tally.compiled);
 }

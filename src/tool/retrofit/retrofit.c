@@ -176,7 +176,8 @@ static const char *reason_to_leave(Retrofit *retrofit, Catalog *catalog,
     if (stored->version)
         return reason_to_keep_table(retrofit, stored);
     if (!catalog->containers.count && retrofit->options->share != SHARE_ALL)
-        return "it has no device code";
+        return kept_bitcode_of(&catalog->linked.elf) ? "it has no kernels of its own"
+                                                     : "it has no device code";
     if (linked_types_exist(&retrofit->types) || has_maps_to_mend(retrofit))
         return NULL;
     Strings unshareable = catalog_list_unshareable(arena, catalog);

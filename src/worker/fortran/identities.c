@@ -187,6 +187,9 @@ static void fill_record(Resolution *resolution) {
         words[offsetof(ImageRecord, places) / POINTER_SIZE] = ir_add_variable(
             worker->module, "fatweld.places",
             LLVMConstArray2(pointer, resolution->places.items, resolution->places.count));
+    if (LLVMGetNamedGlobal(worker->module, VARIABLE_TABLE_SYMBOL))
+        words[offsetof(ImageRecord, variables) / POINTER_SIZE] =
+            LLVMGetNamedGlobal(worker->module, VARIABLE_TABLE_SYMBOL);
     words[offsetof(ImageRecord, number) / POINTER_SIZE] = LLVMConstIntToPtr(
         LLVMConstInt(LLVMInt64TypeInContext(worker->context), worker->job.image_number, false),
         pointer);

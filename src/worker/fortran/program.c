@@ -99,6 +99,7 @@ static bool prepare(Program *program) {
     characters_pass_as_stock_does(program);
     if (worker->job.scope == STAGE_OPENMP_PROGRAM)
         memory_check_allocations(worker);
+    variables_declare(program);
     types_read(program);
     types_give_identities(program);
     pointers_make_closures(program);
@@ -110,6 +111,7 @@ static bool prepare(Program *program) {
     if (!program_complete(program))
         return false;
     program->makes_calls_direct = false;
+    variables_study_kernels(program);
     return true;
 }
 
@@ -146,7 +148,7 @@ static bool finish(Program *program) {
     types_define_lookups(program);
     numbering_define(program, &program->procedure_numbers, &(Values){0});
     memory_gather_frames(worker);
-    if (!program_complete(program))
+    if (!variables_make_table(program) || !program_complete(program))
         return false;
     recursion_guard(program);
     if (!undefined_stop(program) || !program_complete(program))

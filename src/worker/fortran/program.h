@@ -60,6 +60,7 @@ typedef struct {
     Numbering procedure_numbers; // of those that a pointer may lead to
     Strings bindings_called;     // as call marks
     Map is_pointed_at, is_closure;
+    Map variables; // the host's, by their declarations (variables.h)
 
     Map ways; // by which kernels reach each procedure, for messages
     VEC(Fault) faults;
@@ -143,6 +144,12 @@ void summary_report(Program *program);
 
 // characters.c
 void characters_pass_as_stock_does(Program *program);
+
+// variables.c. The second needs direct calls, and runs before optimisation.
+void variables_declare(Program *program);
+void variables_study_kernels(Program *program);
+// variable_table.c
+bool variables_make_table(Program *program);
 
 // descriptors.c
 void descriptors_align(Worker *worker, LLVMValueRef function);

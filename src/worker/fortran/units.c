@@ -106,6 +106,8 @@ static bool add_unit(Program *program, const DeviceUnit *unit) {
     add_all(worker->arena, &all->abstract_types, &facts.abstract_types);
     add_all(worker->arena, &all->pointed_at, &facts.pointed_at);
     add_all(worker->arena, &all->declared, &facts.declared);
+    vec_each (variable, &facts.variables)
+        vec_push(worker->arena, &all->variables, *variable);
     if (unit->is_from_library)
         yield_to_others(module);
     else
