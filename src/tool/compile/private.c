@@ -54,28 +54,71 @@ static bool add_empty_free(Repair *repair, MlirOp *recipe, const char *type) {
     return true;
 }
 
+static bool destroy_before(Repair *repair, const MlirOp *op, const char *address,
+                           const char *type) {
+    Mlir *unit = repair->unit;
+    bool is_boxed = !text_starts_with(type, MLIR_ALIAS_PREFIX);
+    const char *box = is_boxed ? type : arena_printf(unit->arena, "!fir.box<%s>", type),
+               *v = mlir_new_value(unit);
+    return mlir_declare(unit, DESTROY, "(" ANY_BOX ") -> ()", repair->diag) &&
+           mlir_add_before(unit, op, repair->diag,
+                           "%s = \"%s\"(%s) %s : (!fir.ref<%s>) -> %s\n"
+                           "%s_any = \"fir.convert\"(%s) : (%s) -> " ANY_BOX "\n"
+                           "\"fir.call\"(%s_any) <{callee = @" DESTROY "}> : (" ANY_BOX ") -> ()\n",
+                           v, is_boxed ? "fir.load" : "fir.embox", address,
+                           is_boxed ? "" : "<{operandSegmentSizes = array<i32: 1, 0, 0, 0, 0>}>",
+                           type, box, v, v, box, v);
+}
+
 // flang frees the components only of an allocatable object. With a copy in each thread of each
 // launch, the rest would soon fill a GPU's heap.
 static bool free_components(Repair *repair, MlirOp *recipe) {
-    Mlir *unit = repair->unit;
-    const char *type = mlir_get(recipe, "type"), *v = mlir_new_value(unit);
-    if (!has_allocatable_components(unit, type) || strstr(type, ALLOCATABLE) ||
+    const char *type = mlir_get(recipe, "type");
+    if (!has_allocatable_components(repair->unit, type) || strstr(type, ALLOCATABLE) ||
         strstr(type, "!fir.ptr<"))
         return true;
     const MlirRegion *freeing = &recipe->regions.items[RECIPE_FREE];
     if (!freeing->count && !add_empty_free(repair, recipe, type))
         return false;
     const MlirBlock *block = freeing->items[0];
-    bool is_boxed = !text_starts_with(type, MLIR_ALIAS_PREFIX);
-    const char *box = is_boxed ? type : arena_printf(unit->arena, "!fir.box<%s>", type);
-    return mlir_declare(unit, DESTROY, "(" ANY_BOX ") -> ()", repair->diag) &&
-           mlir_add_before(unit, block->ops.items[0], repair->diag,
-                           "%s = \"%s\"(%s) %s : (!fir.ref<%s>) -> %s\n"
-                           "%s_any = \"fir.convert\"(%s) : (%s) -> " ANY_BOX "\n"
-                           "\"fir.call\"(%s_any) <{callee = @" DESTROY "}> : (" ANY_BOX ") -> ()\n",
-                           v, is_boxed ? "fir.load" : "fir.embox", block->arguments.items[0].name,
-                           is_boxed ? "" : "<{operandSegmentSizes = array<i32: 1, 0, 0, 0, 0>}>",
-                           type, box, v, v, box, v);
+    return destroy_before(repair, block->ops.items[0], block->arguments.items[0].name, type);
+}
+
+// A team's copies have no recipe: flang writes their making out.
+static bool free_components_of_team(Repair *repair, const MlirOp *teams) {
+    MlirOps rooms = mlir_find_all(repair->unit->arena, teams, "fir.alloca");
+    vec_each (room, &rooms) {
+        const char *type = mlir_get(*room, "in_type");
+        MlirOps users = mlir_users(repair->unit->arena, teams, (*room)->result);
+        if (teams->regions.items[0].count == 1 && users.count && users.items[0]->parent == teams &&
+            mlir_get(*room, "pinned") && type && text_starts_with(type, MLIR_ALIAS_PREFIX) &&
+            has_allocatable_components(repair->unit, type) &&
+            !destroy_before(repair, *vec_last(&mlir_entry(teams)->ops), (*room)->result, type))
+            return false;
+    }
+    return true;
+}
+
+// flang makes a polymorphic variable's copy of the declared type. An assignment gives it the
+// original's.
+static bool keep_dynamic_type(Repair *repair, const MlirOp *recipe) {
+    const char *type = mlir_get(recipe, "type"), *held = text_after(type, "!fir.class<"),
+               *v = mlir_new_value(repair->unit);
+    const MlirRegion *making = &recipe->regions.items[RECIPE_MAKE];
+    if (!held || !text_starts_with(held, ALLOCATABLE) || !making->count)
+        return true;
+    const MlirArgument *arguments = making->items[0]->arguments.items;
+    held = arena_strndup(repair->unit->arena, held, strlen(held) - 1);
+    return mlir_add_before(
+        repair->unit, *vec_last(&making->items[0]->ops), repair->diag,
+        "%s = \"fir.load\"(%s) : (!fir.ref<%s>) -> %s\n"
+        "%s_a = \"fir.box_addr\"(%s) : (%s) -> %s\n%s_b = \"fir.convert\"(%s_a) : (%s) -> i64\n"
+        "%s_c = \"arith.constant\"() <{value = 0 : i64}> : () -> i64\n"
+        "%s_d = \"arith.cmpi\"(%s_b, %s_c) <{predicate = 1 : i64}> : (i64, i64) -> i1\n"
+        "\"fir.if\"(%s_d) ({\"hlfir.assign\"(%s, %s) <{realloc}> : (%s, !fir.ref<%s>) -> ()\n"
+        "\"fir.result\"() : () -> ()\n}, {}) : (i1) -> ()\n",
+        v, arguments[0].name, type, type, v, v, type, held, v, v, held, v, v, v, v, v, v,
+        arguments[1].name, type, type);
 }
 
 static bool is_small_array(const char *type) {
@@ -292,7 +335,11 @@ bool repair_private_variables(Repair *repair) {
     vec_each (recipe, &recipes)
         if (is_whole(*recipe) &&
             !((!repair->is_for_device || keep_copy_on_stack(repair, *recipe)) &&
-              free_components(repair, *recipe)))
+              keep_dynamic_type(repair, *recipe) && free_components(repair, *recipe)))
+            return false;
+    MlirOps teams = mlir_find_all(unit->arena, unit->module, "omp.teams");
+    vec_each (construct, &teams)
+        if (repair->is_for_device && !free_components_of_team(repair, *construct))
             return false;
     vec_each (target, &targets) {
         Clauses clauses;

@@ -7,7 +7,7 @@ module tables
     procedure :: factor => one
   end type
   type, extends(rule) :: tripling
-    integer, allocatable :: by(:)
+    integer :: by(1)
   contains
     procedure :: factor => three
   end type
@@ -40,6 +40,7 @@ contains
   subroutine objects
     type(table) :: t, several(2), spare
     type(holder) :: h
+    class(rule), allocatable :: either
     integer :: r(40), i
     t = table([10, 20, 30, 40], [0])
     several = t
@@ -50,6 +51,17 @@ contains
       r(i) = look(t, i) * h%rule%factor() + look(several(2), i + 1) + sum(spare%values)
     end do
     print *, 'objects', r(1:4), sum(r)
+
+    allocate(tripling :: either)
+    !$omp target parallel do private(either) map(from: r)
+    do i = 1, 4
+      r(i) = 0
+      select type (either)
+      type is (tripling)
+        r(i) = i
+      end select
+    end do
+    print *, 'dynamic type', r(1:4)
 
     !$omp target firstprivate(t) map(from: r)
     t%scratch = [1, 2, 3]
