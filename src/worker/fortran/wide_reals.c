@@ -66,15 +66,17 @@ void wide_reals_stop(Program *program) {
             stop_in(program, *global);
 }
 
-// An integer of the same bits has the same size and alignment.
+// Each becomes 128 bits, since LLVM writes no padding after an integer of 80 in PTX.
 static LLVMValueRef as_integers(Worker *worker, LLVMValueRef constant) {
     LLVMTypeRef type = LLVMTypeOf(constant);
     bool is_array = LLVMGetTypeKind(type) == LLVMArrayTypeKind;
     if (!wide_kind(type))
         return constant;
-    if (!is_array && LLVMGetTypeKind(type) != LLVMStructTypeKind)
-        return LLVMConstBitCast(
-            constant, LLVMIntTypeInContext(worker->context, wide_kind(type) == 10 ? 80 : 128));
+    if (!is_array && LLVMGetTypeKind(type) != LLVMStructTypeKind) {
+        LLVMTypeRef bits = LLVMIntTypeInContext(worker->context, wide_kind(type) == 10 ? 80 : 128);
+        return LLVMBuildZExt(worker->builder, LLVMConstBitCast(constant, bits),
+                             LLVMInt128TypeInContext(worker->context), "");
+    }
     SCOPED_ARENA(arena);
     unsigned count = is_array ? LLVMGetArrayLength(type) : LLVMCountStructElementTypes(type);
     LLVMValueRef *elements = arena_array(&arena, LLVMValueRef, count);
