@@ -9,6 +9,7 @@
 //
 // LLVM also fits OpenMP's runtime to the regions that it finds, and it does not look into a loop's
 // body. So a loop that starts threads gets devicelib/gpu/threads.c, where the call is in view.
+#include "worker/fortran/places.h"
 #include "worker/fortran/program.h"
 
 #define PARALLEL "__kmpc_parallel_60"
@@ -150,7 +151,8 @@ static LLVMValueRef move_to_heap(Frame *frame, LLVMValueRef variable, uint64_t e
         builder,
         LLVMBuildZExtOrBitCast(builder, count, LLVMInt64TypeInContext(worker->context), ""),
         size_constant(worker, element_size), "");
-    LLVMValueRef memory = ir_call(builder, worker->module, "malloc", pointer, &size, 1);
+    LLVMValueRef memory = call_with_place(worker, "__fatweld_allocate", pointer, &size, 1,
+                                          place_of(worker, variable));
     LLVMBuildStore(builder, memory, slot);
     free_at_ends(frame, "free", &slot, 1, true);
     return memory;
