@@ -274,7 +274,7 @@ static void find_target(Survey *survey, const Change *change) {
     Descriptor *descriptor = change->descriptor;
     Range range = descriptor_span(descriptor);
     Node *node = tree_overlap(&survey->on_device, range);
-    if (range_is_empty(range))
+    if (!descriptor->data || range_is_empty(range))
         return;
     if (!node || !range_contains(node->range, range))
         stop_at(change->binding, "left a pointer at memory that no such variable holds");

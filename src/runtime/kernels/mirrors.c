@@ -51,8 +51,8 @@ static size_t at_most(size_t size, size_t limit) {
 void fatweld_rt_send_mirror(int device, Mirror *mirror, size_t offset, Range bytes) {
     char *snapshot = mirror->snapshot + offset;
     for (size_t first = 0, size = range_size(bytes), end; first < size; first = end + PIECE) {
-        for (end = first;
-             end < size && memcmp(bytes.begin + end, snapshot + end, at_most(size - end, PIECE));)
+        for (end = first; end < size && memcmp(bytes.begin + end, snapshot + end,
+                                               at_most(size - end, PIECE)) != 0;)
             end = at_most(end + PIECE, size);
         memcpy(snapshot + first, bytes.begin + first, end - first);
         if (end > first)

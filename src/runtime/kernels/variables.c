@@ -12,6 +12,7 @@
 #include "runtime/maps/roots.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 // A descriptor is mapped and walked as the only component of a made-up type.
@@ -53,7 +54,8 @@ static DeviceVariables *state_of(LoadedImage *image) {
                                (void *)&image->record->variables, sizeof(void *));
         fatweld_rt_read_device(image->device, &table, state->table, sizeof table);
         list_reserve(&state->places, table.place_count);
-        if ((state->places.count = table.place_count))
+        state->places.count = table.place_count;
+        if (table.place_count)
             fatweld_rt_read_device(image->device, state->places.items, table.places,
                                    table.place_count * sizeof(VariablePlace));
     }
@@ -200,7 +202,7 @@ static void send_mirrored(const Step *step, Binding *binding) {
         fatweld_rt_send_mirror(step->device, storage, variable->offset, binding->range);
         return;
     }
-    DescriptorRoom copy;
+    DescriptorRoom copy = {0};
     memcpy(&copy, binding->range.begin, variable->size);
     Range range = descriptor_span(&copy.descriptor);
     fatweld_rt_size_mirror(step->device, data, range.begin, range_size(range), variable->name);
@@ -272,7 +274,7 @@ static void check_threadprivate(const Binding *binding, bool has_threads) {
         fatweld_rt_stop("%s is threadprivate, and a parallel kernel may write it; a device has no "
                         "copy for each thread, so pass it as an argument",
                         binding->variable->name);
-    if (gettid() != getpid())
+    if (syscall(SYS_gettid) != getpid())
         fatweld_rt_stop("%s is threadprivate, so only the program's first thread may launch a "
                         "kernel that uses it",
                         binding->variable->name);
