@@ -127,8 +127,12 @@ static u64 random_bits(void) {
 
 static u64 random_integer(void) {
     u64 bits = random_bits(), shift = random_bits() % 64;
-    u64 kinds[] = {bits,     bits >> shift,           -(bits >> shift),
-                   bits % 8, (1UL << shift) - bits % 2, -(1UL << shift / 8 * 8 << 7)};
+    u64 kinds[] = {bits,
+                   bits >> shift,
+                   -(bits >> shift),
+                   bits % 8,
+                   (1UL << shift) - bits % 2,
+                   -(1UL << shift / 8 * 8 << 7)};
     return kinds[random_bits() % (sizeof kinds / sizeof *kinds)];
 }
 

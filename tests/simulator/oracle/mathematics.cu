@@ -3,7 +3,8 @@
 #include "oracle.h"
 
 #ifdef __CUDA__
-#define DECLARE(Result, name, ...) extern "C" __attribute__((device)) Result __nv_##name(__VA_ARGS__);
+#define DECLARE(Result, name, ...)                                                                 \
+    extern "C" __attribute__((device)) Result __nv_##name(__VA_ARGS__);
 #else
 #include <fenv.h>
 #include <math.h>
@@ -118,7 +119,8 @@ FAST(log2, 3, x > 2)
     IN_EACH_MODE(letter##rcp, Type, Type, (x), 1 / x, true, Type)                                  \
     IN_EACH_MODE(letter##sqrt, Type, Type, (x), sqrt##f(x), true, Type)                            \
     IN_EACH_MODE(fma##f, Type, Type, (x, y, z), fma##f(x, y, z), true, Type, Type, Type)
-#define CONVERSION(name, Result, Type) IN_EACH_MODE(name, Result, Type, (x), (long double)x, true, Type)
+#define CONVERSION(name, Result, Type)                                                             \
+    IN_EACH_MODE(name, Result, Type, (x), (long double)x, true, Type)
 // These saturate.
 #define TO_INTEGER(name, Result, Type, least, greatest)                                            \
     IN_EACH_MODE(name, Result, Type, (x), fminl(fmaxl(rintl(x), least), greatest), x == x, Type)
