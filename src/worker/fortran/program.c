@@ -207,6 +207,7 @@ static bool link_program(Program *program) {
         wide_reals_stop(program);
     plain_loops_apply(program);
     threads_apply(program);
+    inlining_limit(program);
     allow_openmp_pass(worker, false);
     if (!optimise(program, &type_copies, "lto-pre-link<O2>"))
         return false;

@@ -136,6 +136,9 @@ void threads_apply(Program *program);
 // mathematics.c: for each function that a GPU's kernels reach.
 void mathematics_lower(Worker *worker, LLVMValueRef function);
 
+// inlining.c: before the first round of optimisation.
+void inlining_limit(Program *program);
+
 // runtime_calls.c: before anything is taken from the libraries.
 void runtime_calls_choose(Program *program);
 
