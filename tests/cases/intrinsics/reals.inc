@@ -1,0 +1,50 @@
+! The errors are those that NVIDIA's programming guide states. That of a complex function is ours.
+real(k) :: x(6), y(6), small(6), edge(7), tame(4)
+complex(k) :: z(6), w(6), cut(4)
+integer :: n(6)
+x = one * [0.3_k, 1.7_k, 2.5_k, 9.25_k, 21.1_k, 0.001_k]
+y = one * [-0.7_k, 2.5_k, -3.5_k, 0.4_k, -6.0_k, 1.5_k]
+small = y / 7
+edge = one * [0.0_k, -0.5_k, 1.5_k, -2.5_k, 0.49999997_k, tiny(x), huge(x)]
+tame = one * [0.3_k, 1.25_k, 1.5_k, 3.0_k] ! away from the zeros of Bessel's functions
+n = one * [0, 1, -2, 3, 7, -5]
+z = cmplx(x, y, k); w = cmplx(small, x / 9, k)
+cut = cmplx(one * [-4, -4, 2, 2], sign(0.0_k, one * [1.0_k, -1.0_k, 1.0_k, -1.0_k]), k)
+
+EXACT(abs(y)); EXACT(sign(x, y)); EXACT(dim(x, y)); EXACT(max(x, y, small)); EXACT(min(x, y, small))
+EXACT(aint(edge)); EXACT(anint(edge)); EXACT(aint(y, 8)); EXACT(anint(y, 4)); EXACT(sqrt(x))
+EXACT(nint(edge(:6))); EXACT(nint(y, 1)); EXACT(nint(y, 2)); EXACT(nint(x * 1e9, 8))
+EXACT(ceiling(y)); EXACT(ceiling(y, 8)); EXACT(floor(y)); EXACT(floor(y, 1)); EXACT(floor(y * 1e25, 16))
+EXACT(int(y)); EXACT(int(y * 1e12, 8)); EXACT(int(y * 1e30, 16)); EXACT(real(int(y * 1e30, 16) + 1, k))
+EXACT(real(x, 4)); EXACT(dble(x)); EXACT(real(n, k)); EXACT(dprod(real(x), real(y)))
+EXACT(mod(x, y)); EXACT(modulo(x, y)); EXACT(mod(x * 1e30_k, y)); EXACT(modulo(-x * 1e30_k, y))
+EXACT(exponent(edge)); EXACT(fraction(edge)); EXACT(set_exponent(x, n)); EXACT(scale(x, n))
+EXACT(spacing(edge)); EXACT(rrspacing(edge)); EXACT(nearest(x, y)); EXACT(nearest(edge, -x(1)))
+EXACT(out_of_range(y * 30, 0_1)); EXACT(out_of_range(real(y) * 1e9, 0, .true.)); EXACT(out_of_range(edge, 0.0))
+EXACT(x**n); EXACT(y**int(n, 8)); EXACT(y**2); EXACT(y**(-3)); EXACT(merge(x, y, n > 0))
+EXACT(selected_real_kind(6 * one + n(2), 30 * one))
+NEAR(exp(y), 2, 1); NEAR(log(x), 1, 1); NEAR(log10(x), 2, 1); NEAR(x**y, 4, 2); NEAR(hypot(x, y), 3, 2)
+NEAR(sin(x), 2, 2); NEAR(cos(x), 2, 2); NEAR(tan(x), 4, 2); NEAR(sin(x * 1e20_k), 2, 2)
+NEAR(asin(small), 2, 2); NEAR(acos(small), 2, 2); NEAR(atan(y), 2, 2); NEAR(atan2(y, -x), 3, 2)
+NEAR(atan(y, x), 3, 2)
+NEAR(sinh(y), 3, 2); NEAR(cosh(y), 2, 1); NEAR(tanh(y), 2, 1)
+NEAR(asinh(y), 3, 3); NEAR(acosh(1 + x), 4, 3); NEAR(atanh(small), 3, 2)
+NEAR(erf(y), 2, 2); NEAR(erfc(y), 4, 5); NEAR(erfc_scaled(y), 4, 4)
+NEAR(gamma(x), 5, 10); NEAR(log_gamma(x), 6, 4)
+NEAR(bessel_j0(tame), 9, 7); NEAR(bessel_j1(tame), 9, 7); NEAR(bessel_y0(tame), 9, 7); NEAR(bessel_y1(tame), 9, 7)
+NEAR(bessel_jn(3 * one, tame), 16, 16); NEAR(bessel_yn(3 * one, tame), 16, 16)
+NEAR(bessel_jn(one, 4, tame(2)), 16, 16); NEAR(bessel_yn(one, 4, tame(2)), 16, 16)
+NEAR(sind(x), 2, 2); NEAR(cosd(x), 2, 2); NEAR(tand(x), 4, 2)
+NEAR(asind(small), 4, 4); NEAR(acosd(small), 4, 4); NEAR(atand(y), 4, 4); NEAR(atan2d(y, x), 6, 4)
+NEAR(sinpi(x), 2, 2); NEAR(cospi(x), 2, 2); NEAR(tanpi(small), 4, 2)
+NEAR(asinpi(small), 4, 4); NEAR(acospi(small), 4, 4); NEAR(atanpi(y), 4, 4); NEAR(atan2pi(y, x), 6, 4)
+
+EXACT(aimag(z)); EXACT(real(z)); EXACT(conjg(z)); EXACT(cmplx(z, kind=4)); EXACT(int(z)); EXACT(z + w)
+NEAR(z * w, 1, 1); NEAR(z / w, 2, 2); NEAR(z * (huge(x) / 64) / (w * (huge(x) / 4)), 2, 2)
+NEAR(abs(z), 2, 2); NEAR(abs(z * (huge(x) / 64)), 2, 2); NEAR(z**n, 4, 4); NEAR(z**int(n, 8), 4, 4)
+NEAR(z**w, 16, 16); NEAR(sqrt(z), 4, 4); NEAR(exp(z), 4, 4); NEAR(log(z), 4, 4)
+NEAR(sin(z), 4, 4); NEAR(cos(z), 4, 4); NEAR(tan(z), 8, 8); NEAR(sinh(z), 4, 4); NEAR(cosh(z), 4, 4)
+NEAR(tanh(z), 8, 8); NEAR(asin(z), 6, 6); NEAR(acos(z), 6, 6); NEAR(atan(z), 6, 6)
+NEAR(asinh(z), 6, 6); NEAR(acosh(z), 6, 6); NEAR(atanh(z), 6, 6)
+NEAR(sqrt(cut), 4, 4); NEAR(log(cut), 4, 4); NEAR(asin(cut), 6, 6); NEAR(acosh(cut), 6, 6)
+NEAR(atanh(cut), 6, 6)
