@@ -11,16 +11,13 @@ setup() {
     export FATWELD_LD=lld
 }
 
-# make test takes the one level, and make test-full both. usage: levels_or -O0|-O2
-levels_or() {
-    if [[ -n ${FULL:-} ]]; then echo -O0 -O2; else echo "$1"; fi
-}
-
-# At -O0 flang leaves most intrinsics to the runtime, and at -O2 it writes many inline.
+# At -O0 flang leaves most intrinsics to the runtime, and at -O2 it writes many inline. A table
+# takes a minute or more to link, so only make test-full runs them.
 # usage: table_agrees NAME ROW_COUNT
 table_agrees() {
+    [[ -n ${FULL:-} ]] || return 0
     local level
-    for level in $(levels_or -O0); do
+    for level in -O0 -O2; do
         fatweld-flang "$level" -w -fopenmp $GPU "$TABLES"/{table.f90,"$1".F90}
         same "$(on_simulator ./a.out)" "$2 rows, 0 wrong"
     done
@@ -50,7 +47,6 @@ kernel_takes_at_most() {
 }
 
 @test "every numeric and bit intrinsic agrees with the host, for each kind" {
-    [[ -n ${FULL:-} ]] || return 0
     table_agrees numeric 483
 }
 
@@ -59,12 +55,10 @@ kernel_takes_at_most() {
 }
 
 @test "every array intrinsic agrees with the host, for each type and kind" {
-    [[ -n ${FULL:-} ]] || return 0
     table_agrees array 823
 }
 
 @test "REDUCE calls the device's operation" {
-    [[ -n ${FULL:-} ]] || return 0
     table_agrees reduce 10
 }
 

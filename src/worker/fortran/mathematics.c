@@ -160,11 +160,11 @@ static void lower_conversion(Worker *worker, LLVMValueRef instruction, bool is_s
                                LLVMConstInt(LLVMInt1TypeInContext(worker->context), is_signed, 0)};
     LLVMTypeRef from = LLVMTypeOf(operands[0]), to = LLVMTypeOf(instruction);
     const char *name = "__fatweld_to_wide";
-    LLVMTypeRef result = to;
+    LLVMTypeRef result = is_wide(to) ? to : working_type(to);
     ir_insert_before(worker->builder, instruction);
     if (is_wide(to) && working_type(from))
         operands[0] = convert(worker, operands[0], LLVMDoubleTypeInContext(worker->context));
-    else if (is_wide(from) && (result = working_type(to)))
+    else if (is_wide(from) && result)
         name = in_precision(worker, "__fatweld_from_wide", result);
     else
         return;
