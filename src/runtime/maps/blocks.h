@@ -81,7 +81,8 @@ typedef struct {
     Reason reason;
     uint32_t grain;
     bool needs_sending;
-    bool is_brief; // it is for one kernel
+    bool is_brief;      // it is for one kernel
+    bool is_allocation; // of an allocatable component
 } Claim;
 
 typedef struct {

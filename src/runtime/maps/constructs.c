@@ -57,9 +57,11 @@ void fatweld_rt_add_holds(Copies *copies, const Record *record, bool is_outward,
     for (size_t i = first_part(record); i < record->holds.count; i++) {
         Block *block = held_block(&record->holds.items[i]);
         if (block && !(skips_users && block_has_users(block)))
-            list_add(copies, (Copy){block, record->holds.items[i].range,
-                                    is_outward && block->reason != REASON_GUESSED ? COPY_ALL
-                                                                                  : COPY_CHANGES});
+            list_add(copies,
+                     (Copy){block, record->holds.items[i].range,
+                            is_outward && (block->reason != REASON_GUESSED || block->has_grown)
+                                ? COPY_ALL
+                                : COPY_CHANGES});
     }
 }
 

@@ -48,7 +48,7 @@ static void claim_item(const Construct *construct, Plan *plan, const Item *item)
         stop_unless_present(construct, item);
         fatweld_rt_claim(plan, (Claim){item->range, item->shape.reason, item->shape.grain,
                                        has(item, MAP_TO) || item->is_root,
-                                       construct->step == STEP_KERNEL});
+                                       .is_brief = construct->step == STEP_KERNEL});
     }
 }
 
@@ -99,6 +99,8 @@ static void add_entry_copies(const Construct *construct, const Plan *plan, const
         return;
     Copy copy = copy_of(item, block);
     bool is_always = has(item, MAP_TO) && has(item, MAP_ALWAYS);
+    if (is_always && item->shape.reason != REASON_GUESSED)
+        copy.extent = COPY_ALL;
     if (is_always || copy.extent == COPY_CHANGES ||
         (has(item, MAP_TO) && block->reason == REASON_ADDED && !block_has_users(block) &&
          !block_is_new(block, plan) && fatweld_rt_host_has_changed(block, copy.range)))

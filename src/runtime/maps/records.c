@@ -54,29 +54,76 @@ Record *fatweld_rt_review_root(Review *review, Range root, const Shape *shape) {
         !(review->is_for_entry && record->has_late_leads) && is_true(device, record))
         return record;
     record->true_at = 0;
-    review->visited.lists_all |= record->holds.count != 0;
-    list_each (hold, &record->holds)
-        if (held_block(hold))
-            fatweld_rt_find_visit(&review->visited, hold->range, NULL)->level = hold->level;
     list_add(&review->revisions, (Revision){.record = record});
     return record;
 }
 
+static void release(Device *device, Hold hold) {
+    hold.block->holds--;
+    fatweld_rt_collect_block(device, hold.block);
+}
+
+static void note_holds(Visited *visited, const Record *record) {
+    visited->lists_all |= record->holds.count != 0;
+    list_each (hold, &record->holds)
+        if (held_block(hold))
+            fatweld_rt_find_visit(visited, hold->range, NULL)->level = hold->level;
+}
+
 // Not before all the roots are known, since one may have taken over an allocation from another.
-static void walk_roots(Review *review) {
+static void walk_once(Review *review) {
+    list_each (revision, &review->revisions)
+        note_holds(&review->visited, revision->record);
     list_each (revision, &review->revisions) {
         Record *record = revision->record;
-        if (revision->findings.claims.count || !record->node.range.begin)
-            continue;
+        free(revision->findings.claims.items);
+        free(revision->findings.descriptors.items);
         revision->findings =
             fatweld_rt_walk(review->plan.device, &review->visited, record->node.range,
                             &record->shape, record->count && !review->is_for_entry);
-        record->has_late_leads = revision->findings.has_late_leads;
         free(record->loose.items);
         free(record->checks.bytes.items);
         record->loose = revision->findings.loose;
         record->checks = revision->findings.checks;
+        record->has_late_leads = revision->findings.has_late_leads;
     }
+}
+
+// A pointer into a new allocation may have the very range that it had in the old one. That must not
+// keep the old block, so every hold on a lost allocation goes. Returns whether a pointer had one.
+static bool release_lost_allocations(Review *review, Record *record) {
+    Device *device = review->plan.device;
+    uint64_t mark = ++device->clock;
+    list_each (hold, &record->holds)
+        if (hold->is_allocation && range_equals(hold->range, hold->block->node.range) &&
+            !fatweld_rt_find_visit(&review->visited, hold->range, NULL)->is_allocation)
+            hold->block->mark = mark;
+    bool was_reached = false;
+    size_t kept = 0;
+    list_each (hold, &record->holds)
+        if (hold->block->mark != mark || hold == record->holds.items) {
+            record->holds.items[kept++] = *hold;
+        } else {
+            was_reached |= fatweld_rt_find_visit(&review->visited, hold->range, NULL)->walk != 0;
+            release(device, *hold);
+        }
+    record->holds.count = kept;
+    return was_reached;
+}
+
+static void walk_roots(Review *review) {
+    if (review->is_walked)
+        return;
+    review->is_walked = true;
+    walk_once(review);
+    bool was_misled = false;
+    list_each (revision, &review->revisions)
+        was_misled |= release_lost_allocations(review, revision->record);
+    if (!was_misled)
+        return;
+    free(review->visited.visits);
+    review->visited = (Visited){0};
+    walk_once(review);
 }
 
 static void add_leads(Leads *leads, const Record *record) {
@@ -113,11 +160,6 @@ Record *fatweld_rt_review_loose(Review *review) {
     list_add(&review->revisions, (Revision){record, .findings = findings});
     free(leads.items);
     return record;
-}
-
-static void release(Device *device, Hold hold) {
-    hold.block->holds--;
-    fatweld_rt_collect_block(device, hold.block);
 }
 
 static void release_unreached(Review *review, Record *record) {
@@ -183,7 +225,8 @@ static void take_holds(Review *review, Revision *revision, Copies *changes) {
             continue;
         Range range = range_common(claim->range, block->node.range);
         block->holds++;
-        list_add(&record->holds, (Hold){block, range, level_of(review, record, claim->range)});
+        list_add(&record->holds, (Hold){block, range, level_of(review, record, claim->range),
+                                        claim->is_allocation});
         if (block->snapshot && !block_is_new(block, plan) &&
             (claim->reason < REASON_POINTED_AT || block->reason == REASON_GUESSED))
             list_add(changes, (Copy){block, range, COPY_CHANGES});

@@ -47,6 +47,7 @@ typedef struct {
     const DerivedType *type;
     uint32_t walk;  // the latest that came here; 0 if none has
     uint32_t level; // of the hold that a record had on it; 0 if none had
+    bool is_allocation;
 } Visit;
 
 // The ranges that the walks of one construct have come to, or that their records held before.
@@ -61,6 +62,7 @@ typedef struct {
     Block *block;
     Range range;
     uint32_t level; // what the record's count was raised to by the clause that brought it
+    bool is_allocation;
 } Hold;
 
 typedef LIST(Hold) Holds;
@@ -88,6 +90,7 @@ typedef struct {
     LIST(Record *) roots;
     LIST(Revision) revisions;
     Visited visited;
+    bool is_walked;
     bool is_for_kernel;
     bool is_for_entry;  // of a data construct, which keeps late allocations until its exit
     bool needs_sending; // what a new root leads to

@@ -150,8 +150,10 @@ static void follow(Walk *walk, Lead lead, bool is_sure) {
     const DerivedType *type = descriptor_type(descriptor);
     type = type && fatweld_rt_type_has_parts(type) ? type : NULL;
     bool is_contiguous = descriptor_is_contiguous(descriptor);
+    bool is_allocation = descriptor->attribute == FORTRAN_ALLOCATABLE;
     if (type || !is_sure || walk->visited->lists_all) {
         Visit *visit = fatweld_rt_find_visit(walk->visited, range, type);
+        visit->is_allocation |= is_allocation;
         if (visit->walk == walk->visited->walk)
             return;
         if (walk->keeps_to_held && !fatweld_rt_find_visit(walk->visited, range, NULL)->level) {
@@ -162,7 +164,8 @@ static void follow(Walk *walk, Lead lead, bool is_sure) {
         fatweld_rt_find_visit(walk->visited, range, type)->walk = walk->visited->walk;
     }
     uint32_t grain = is_contiguous ? (uint32_t)descriptor->element_size : 1;
-    list_add(&walk->found.claims, (Claim){range, lead.reason, .grain = grain});
+    list_add(&walk->found.claims,
+             (Claim){range, lead.reason, .grain = grain, .is_allocation = is_allocation});
     if (type && !lead.is_shallow)
         search_array(walk, &lead, type);
 }
