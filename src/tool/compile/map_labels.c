@@ -10,6 +10,7 @@
 #include "compile/map_labels.h"
 
 #include "abi/map_labels.h"
+#include "compile/mlir_values.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -34,6 +35,11 @@ typedef struct {
 
 static bool has_flag(const MlirOp *map, const char *flag) {
     return strstr(mlir_get(map, "map_type"), flag) != NULL;
+}
+
+// Whether it is the entry for a descriptor's data.
+static bool is_for_data(const MlirOp *map) {
+    return text_starts_with(mlir_get(map, "operandSegmentSizes"), "array<i32: 1, 1,");
 }
 
 static Mapper *mapper_of(const Labelling *labelling, const MlirOp *map) {
@@ -178,7 +184,7 @@ static bool label(Labelling *labelling, MlirOp *map) {
     if (is_inside_mapper(map) || text_starts_with(type, "!fir.box<") ||
         text_starts_with(type, "!fir.class<"))
         return true;
-    if (text_starts_with(mlir_get(map, "operandSegmentSizes"), "array<i32: 1, 1,"))
+    if (is_for_data(map))
         label_described(labelling, map, spelling, mapper);
     else if (spelling && has_descriptor(spelling) && !label_undescribed(labelling, map, mapper) &&
              is_circular)
@@ -234,6 +240,35 @@ static bool add_list_of_types(Labelling *labelling) {
     return globals;
 }
 
+static bool stores_optional(const MlirOp *op) {
+    const MlirOp *source =
+        mlir_is(op, "fir.store") ? mlir_definer(op, op->operands.items[0]) : NULL;
+    const char *attributes = source ? mlir_get(source, "fortran_attrs") : NULL;
+    return attributes && strstr(attributes, "optional");
+}
+
+// flang maps a copy of a dummy argument's descriptor, which it leaves undefined if the argument is
+// absent. What an earlier call left there would be taken for an object.
+static bool clear_copy_of_optional(Repair *repair, const MlirOp *map) {
+    Mlir *unit = repair->unit;
+    const MlirOp *copy = is_for_data(map) ? mlir_definer(map, map->operands.items[0]) : NULL;
+    if (!copy || !mlir_is(copy, "fir.alloca"))
+        return true;
+    MlirOps users = mlir_users(unit->arena, copy->parent, copy->result);
+    bool is_optional = false;
+    vec_each (user, &users)
+        is_optional |= stores_optional(*user);
+    if (!is_optional)
+        return true;
+    const char *address = mlir_new_value(unit), *null = mlir_new_value(unit);
+    repair->has_changed = true;
+    return mlir_add_before(unit, mlir_next(copy), repair->diag,
+                           "%s = \"fir.convert\"(%s) : (%s) -> !llvm.ptr\n"
+                           "%s = \"llvm.mlir.zero\"() : () -> !llvm.ptr\n"
+                           "\"llvm.store\"(%s, %s) : (!llvm.ptr, !llvm.ptr) -> ()\n",
+                           address, copy->result, copy->result_types.items[0], null, null, address);
+}
+
 static bool is_as_expected(const MlirOp *map) {
     static const char *const properties[] = {"map_type", "var_type", "partial_map",
                                              "operandSegmentSizes"};
@@ -272,7 +307,7 @@ bool map_labels_add(Repair *repair) {
     vec_each (mapper, &mappers)
         search_from(*mapper, *mapper);
     vec_each (map, &maps)
-        if (!label(&labelling, *map))
+        if (!label(&labelling, *map) || !clear_copy_of_optional(repair, *map))
             return false;
     return !labelling.types.count || add_list_of_types(&labelling);
 }
