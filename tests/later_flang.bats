@@ -80,6 +80,7 @@ wraps_launches() {
 }
 
 @test "a later flang's maps are not linked with those that need fatweld" {
+    # shellcheck disable=SC2016
     printf 'subroutine s\n!$omp target\n!$omp end target\nend\n' >kernel.f90
     fatweld-flang -fopenmp "$CPU" -c kernel.f90
     run -1 launch_and_link kernel.o "$LATER"

@@ -18,7 +18,7 @@ setup_file() {
 
 stock() {
     needs flang clang toolkit cuobjdump nvdisasm
-    flang "$@" -L"$OBJECTS" -lcudart -Wl,-rpath,"$OBJECTS",-rpath-link,"$BUILD/tests/simulator" -lstdc++
+    flang "$@" -L"$OBJECTS" -lcudart "-Wl,-rpath,$OBJECTS,-rpath-link,$BUILD/tests/simulator" -lstdc++
 }
 
 weld() {
