@@ -142,8 +142,10 @@ Complex __fatweld_csqrt(double x, double y) {
 
 // z * exp(x), which may be finite where exp(x) is not.
 static Complex times_exp(Complex z, double x) {
-    for (int i = 0; i < 2 && x > LARGEST_EXPONENT; i++, x -= LARGEST_EXPONENT)
+    for (int i = 0; i < 2 && x > LARGEST_EXPONENT; i++) {
         z = scaled(z, 0x1.d422d2be5dc9bp1022); // exp(LARGEST_EXPONENT)
+        x -= LARGEST_EXPONENT;
+    }
     return scaled(z, exp(x));
 }
 

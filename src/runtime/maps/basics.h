@@ -25,7 +25,7 @@ static inline Range all_memory(void) {
 }
 
 static inline size_t range_size(Range range) {
-    return (size_t)(range.end - range.begin);
+    return (uintptr_t)range.end - (uintptr_t)range.begin;
 }
 
 static inline bool range_is_empty(Range range) {

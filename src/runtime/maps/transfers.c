@@ -136,7 +136,7 @@ bool fatweld_rt_host_has_changed(const Block *block, Range range) {
 }
 
 static char *snapshot_at(const Block *block, const char *address) {
-    return block->snapshot + (address - block->node.range.begin);
+    return block->snapshot + ((uintptr_t)address - (uintptr_t)block->node.range.begin);
 }
 
 // Notes that host and device have the same bytes.
