@@ -69,14 +69,18 @@ static uint64_t read_number(const char **text) {
 
 // 0 unless the type is a number, a logical or a string, or an array of them.
 static uint64_t size_of_type(const char *type) {
-    const char *rest;
     uint64_t count = 1;
-    if ((rest = text_after(type, "!fir.array<")))
+    const char *rest = text_after(type, "!fir.array<");
+    if (rest)
         for (type = rest; isdigit((unsigned char)*type);)
             count *= read_number(&type);
-    if ((rest = text_after(type, "complex<")))
+    rest = text_after(type, "complex<");
+    if (rest)
         count *= 2, type = rest;
-    if ((rest = text_after(type, "!fir.logical<")) || (rest = text_after(type, "!fir.char<"))) {
+    rest = text_after(type, "!fir.logical<");
+    if (!rest)
+        rest = text_after(type, "!fir.char<");
+    if (rest) {
         count *= read_number(&rest);
         return isdigit((unsigned char)*rest) ? count * read_number(&rest) : count;
     }
