@@ -232,24 +232,25 @@ static const char *follow_recipe(Mlir *unit, const MlirOp *recipe, const char *o
     return room;
 }
 
-static bool map_copy(Repair *repair, const MlirOp *target, const MlirOp *recipe,
+static bool map_copy(Repair *repair, const MlirOp *target, const MlirOp *recipe, const MlirOp *map,
                      const MlirOps *making, const char *original) {
     Mlir *unit = repair->unit;
     const char *type = mlir_get(recipe, "type"), *room = mlir_new_value(unit),
-               *mapped = (*vec_last(making))->operands.items[0];
-    MlirOp *const *first = making->items;
-    while (!strings_contain(&(*first)->operands, mapped))
-        first++;
-    if (!mlir_add_before(unit, *first, repair->diag,
+               *mapped = map->operands.items[0];
+    const MlirOp *first = map;
+    for (size_t i = making->count; i-- > 0;)
+        if (strings_contain(&making->items[i]->operands, mapped))
+            first = making->items[i];
+    if (!mlir_add_before(unit, first, repair->diag,
                          "%s = \"fir.alloca\"() <{in_type = %s, operandSegmentSizes = "
                          "array<i32: 0, 0>}> : () -> !fir.ref<%s>\n",
                          room, type, type))
         return false;
     bool is_value = text_starts_with(type, "!fir.boxchar<");
-    const char *copy = follow_recipe(unit, recipe, original, is_value ? original : room, *first);
+    const char *copy = follow_recipe(unit, recipe, original, is_value ? original : room, first);
     if (!copy)
         return fail(repair->diag, "a private variable's recipe yields nothing");
-    if (is_value && !mlir_add_before(unit, *first, repair->diag,
+    if (is_value && !mlir_add_before(unit, first, repair->diag,
                                      "\"fir.store\"(%s, %s) : (%s, !fir.ref<%s>) -> ()\n", copy,
                                      room, type, type))
         return false;
@@ -307,7 +308,7 @@ static bool mend_clause(Repair *repair, Clauses *clauses, size_t i) {
     if (!is_passed_by_value(map)) {
         if (mlir_get(target, "nowait"))
             return true; // flang itself maps a copy, which lasts as long as the task
-        if (!map_copy(repair, target, recipe, &making,
+        if (!map_copy(repair, target, recipe, map, &making,
                       target->operands.items[clauses->first_private + i]))
             return false;
         // A serial statement may allocate it anew, and cannot free what was mapped.

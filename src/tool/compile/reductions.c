@@ -13,8 +13,10 @@ enum {
     RECIPE_ROOM,
     RECIPE_START,
     RECIPE_COMBINE,
-    RECIPE_FREE = 4,
-    RECIPE_REGIONS = 6,
+    RECIPE_COMBINE_ATOMICALLY,
+    RECIPE_FREE,
+    RECIPE_FIND_DATA,
+    RECIPE_REGIONS,
 };
 
 static bool is_whole(const MlirOp *recipe) {
@@ -162,9 +164,10 @@ static bool mend_construct(Repair *repair, MlirOp *construct) {
                          (later ? strtoul(*vec_last(&groups), NULL, 10) : 0);
         const char *name = block->arguments.items[argument].name,
                    *value = construct->operands.items[operand];
-        if (needs_copy(arena, construct, name) &&
-            !(keep_copy_on_stack(repair, recipe) &&
-              (value = write_out(repair, construct, recipe, value))))
+        if (needs_copy(arena, construct, name))
+            value = keep_copy_on_stack(repair, recipe) ? write_out(repair, construct, recipe, value)
+                                                       : NULL;
+        if (!value)
             return false;
         MlirOp *inner = block->ops.items[0]; // flang gives DO SIMD the original twice
         if (mlir_is(construct, "omp.wsloop") && mlir_is(inner, "omp.simd") &&

@@ -30,15 +30,15 @@ static bool only_computes(const MlirOp *op) {
 }
 
 static bool is_inside(const MlirOp *op, const MlirOp *outer) {
-    while (op && op != outer)
+    while (op != outer && op->parent)
         op = op->parent;
-    return op != NULL;
+    return op == outer;
 }
 
 static MlirOps ops_outside(Arena *arena, const MlirOp *target, const MlirOp *parallel) {
     MlirOps all = mlir_find_all(arena, target, NULL), outside = {0};
     vec_each (op, &all)
-        if (!is_inside(*op, parallel) && !(is_openmp(*op) && is_inside(parallel, *op)))
+        if (!is_inside(*op, parallel) && !(is_openmp(*op) && parallel && is_inside(parallel, *op)))
             vec_push(arena, &outside, *op);
     return outside;
 }
