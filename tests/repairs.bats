@@ -78,3 +78,7 @@ END
     agrees ieee_module gpu:2
     agrees host_only_kind ''
 }
+
+@test "constants that are wider than a double keep every bit" {
+    agrees wide_constants cpu:0
+}

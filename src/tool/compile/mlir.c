@@ -1,6 +1,8 @@
 // Questions about the tree, small edits to it, and writing it back.
 #include "compile/mlir.h"
 
+#include "compile/wide_literals.h"
+
 #include <ctype.h>
 
 const char *mlir_new_value(Mlir *unit) {
@@ -129,7 +131,7 @@ static void write_attributes(Buffer *out, const char *opening, const MlirAttribu
         add(out, attribute == list->items ? opening : ", ");
         add(out, attribute->name);
         add(out, *attribute->value ? " = " : "");
-        add(out, attribute->value);
+        wide_literals_add_exactly(out, attribute->value);
     }
     add(out, list->count ? closing : "");
 }
