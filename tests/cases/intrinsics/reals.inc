@@ -20,7 +20,7 @@ EXACT(real(x, 4)); EXACT(dble(x)); EXACT(real(n, k)); EXACT(dprod(real(x), real(
 EXACT(mod(x, y)); EXACT(modulo(x, y)); EXACT(mod(x * 1e30_k, y)); EXACT(modulo(-x * 1e30_k, y))
 EXACT(exponent(edge)); EXACT(fraction(edge)); EXACT(set_exponent(x, n)); EXACT(scale(x, n))
 EXACT(spacing(edge)); EXACT(rrspacing(edge)); EXACT(nearest(x, y)); EXACT(nearest(edge, -x(1)))
-EXACT(out_of_range(y * 30, 0_1)); EXACT(out_of_range(real(y) * 1e9, 0, .true.)); EXACT(out_of_range(edge, 0.0))
+EXACT(out_of_range(real(y) * 30, 0_1)); EXACT(out_of_range(real(y) * 1e9, 0, .true.)); EXACT(out_of_range(edge, 0.0))
 EXACT(x**n); EXACT(y**int(n, 8)); EXACT(y**2); EXACT(y**(-3)); EXACT(merge(x, y, n > 0))
 EXACT(selected_real_kind(6 * one + n(2), 30 * one))
 NEAR(exp(y), 2, 1); NEAR(log(x), 1, 1); NEAR(log10(x), 2, 1); NEAR(x**y, 4, 2); NEAR(hypot(x, y), 3, 2)
