@@ -45,6 +45,8 @@ $(BUILD)/obj/%.o: %.c GNUmakefile
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(INSTRUMENT) $(AS_LIBRARY) $(TRACK_HEADERS) -c $< -o $@
 
+$(BUILD)/obj/src/tool/compile/snippets.o: src/tool/compile/snippets.mlir
+
 include src/runtime/rules.mk
 ifneq ($(wildcard $(LLVM_DIR)/include/llvm-c),)
 include src/devicelib/rules.mk src/devicelib/llvm_runtimes.mk src/worker/rules.mk

@@ -98,13 +98,13 @@ END
             echo "$link $level"
             silently $link "$level" "$CASES/objects/parallel_loop.f90"
             on_standin ./a.out
-            loaded_cubin_is_bound a.out _QMmEXdtXcircle
+            loaded_cubin_is_patched a.out _QMmEXdtXcircle
             fatweld check a.out
         done
         run -0 $link -O2 nested.f90
         lacks "$output" fatweld
         on_standin ./a.out
-        loaded_cubin_is_bound a.out _QMtypesEXdtXa_t
+        loaded_cubin_is_patched a.out _QMtypesEXdtXa_t
     done
 }
 

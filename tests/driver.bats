@@ -22,7 +22,7 @@ build() {
     local bases=()
     for _ in 1 2 3; do
         on_standin ./a.out
-        loaded_cubin_is_bound a.out _QMshapesEXdtXcircle
+        loaded_cubin_is_patched a.out _QMshapesEXdtXcircle
         bases+=("$(base_of a.out)")
     done
     (($(printf '%s\n' "${bases[@]}" | sort -u | wc -l) > 1))
@@ -36,25 +36,25 @@ build() {
     grep -Fx "$(registration_of a.out)" calls.log
 }
 
-@test "cubins with and without addends in their relocations are bound, sm_75 to sm_89" {
+@test "cubins with and without addends in their relocations are patched, sm_75 to sm_89" {
     for sm in 75 80 86 89; do
         build $sm both_sides -O0
         on_standin ./a.out
-        loaded_cubin_is_bound a.out _QMcellsEXdtXwall
-        loaded_cubin_is_bound a.out _QMcellsEXdtXfluid
+        loaded_cubin_is_patched a.out _QMcellsEXdtXwall
+        loaded_cubin_is_patched a.out _QMcellsEXdtXfluid
         lacks "$(nvdisasm loaded.cubin)" "(_QMcellsEXdtXcell)"
     done
 }
 
-@test "a cubin in a shared library is bound" {
+@test "a cubin in a shared library is patched" {
     build 90 type_is -O0 -fPIC -shared -o libprogram.so
     gcc -L. -lprogram -Wl,-rpath,"$PWD"
     on_standin ./a.out
-    loaded_cubin_is_bound libprogram.so _QMshapesEXdtXcircle
+    loaded_cubin_is_patched libprogram.so _QMshapesEXdtXcircle
     grep -Fx "$(registration_of libprogram.so)" calls.log
 }
 
-@test "a linked cubin with a second copy of its code is not bound, and the link says so" {
+@test "a linked cubin with a second copy of its code is not patched, and the link says so" {
     needs flang clang ptxas nvlink nvdisasm
     for sm in 100 120; do
         run -0 build $sm type_is -O2
@@ -72,7 +72,7 @@ build() {
     contains "$output" "tools::drill, tools::tool stay private to the device: a kernel reaches _QMtoolsPuse_tool"
     silently build 90 bindings_only -O0
     on_standin ./a.out
-    loaded_cubin_is_bound a.out _QMfiguresEXdtXcircle
+    loaded_cubin_is_patched a.out _QMfiguresEXdtXcircle
 }
 
 @test "with no driver the program falls back to the host, in silence" {

@@ -27,7 +27,7 @@ relocation_counts() {
         $(($(section_field "$1" .nv.merc.rela.nv.constant.pic size) / 24))
 }
 
-@test "cubins from sm_75 to sm_120 are bound, in both copies where there are two" {
+@test "cubins from sm_75 to sm_120 are patched, in both copies where there are two" {
     local targets=()
     for sm in 75 80 86 89 90 100 103 110 120; do
         targets+=(-gencode "arch=compute_$sm,code=sm_$sm")
@@ -37,7 +37,7 @@ relocation_counts() {
     same "$(relocation_counts ./*.cubin)" "2 2"
     silently weld classify.o
     ./a.out
-    cubins_are_bound registered.1.fatbin 9
+    cubins_are_patched registered.1.fatbin 9
     same "$(relocation_counts ./*sm_120.cubin)" "1 1"
     same "$(grep -E -o '^(main|register-pages|launch)' calls.log | xargs)" "main register-pages launch"
 }
@@ -51,7 +51,7 @@ relocation_counts() {
     contains "$(cuobjdump -symbols a.out)" _QMshapesEXdtXcircleXhostaddr
 }
 
-@test "compressed cubins are bound, and later containers in the section move along" {
+@test "compressed cubins are patched, and later containers in the section move along" {
     needs flang clang toolkit cuobjdump nvdisasm
     echo '__global__ void bystander() {}' >bystander.cu
     nvcc -Xcompiler -fPIC -c bystander.cu
@@ -62,33 +62,33 @@ relocation_counts() {
         rm -f calls.log
         weld both.o
         ./a.out
-        cubins_are_bound registered.1.fatbin 2
+        cubins_are_patched registered.1.fatbin 2
         contains "$(cuobjdump -sass registered.2.fatbin)" bystander
         contains "$(cuobjdump -sass a.out)" bystander
     done
 }
 
-@test "a cubin in an archive is bound" {
+@test "a cubin in an archive is patched" {
     needs flang clang toolkit cuobjdump nvdisasm
     ar rc libkernels.a "$OBJECTS/classify.o"
     weld -L. -lkernels
     ./a.out
-    cubins_are_bound registered.1.fatbin 1
+    cubins_are_patched registered.1.fatbin 1
 }
 
-@test "PTX beside a bound cubin is bound as text" {
+@test "PTX beside a patched cubin is patched as text" {
     compile -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=compute_90
     silently weld classify.o
     ./a.out
-    ptx_is_bound registered.1.fatbin
-    cubins_are_bound registered.1.fatbin 1
+    ptx_is_patched registered.1.fatbin
+    cubins_are_patched registered.1.fatbin 1
 }
 
 @test "nvcc links through -B, with its static cudart" {
     needs flang clang toolkit
     silently nvcc -Xcompiler -B"$(fatweld --print-ld-dir)" "$OBJECTS"/{main,shapes,classify}.o \
         "$LLVM_DIR"/lib/clang/22/lib/*/libflang_rt.runtime.a
-    contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "sm_90 cubin: bound _QMshapesEXdtXcircle"
+    contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "sm_90 cubin: patched _QMshapesEXdtXcircle"
 }
 
 @test "an indirect call keeps a type with bindings private, but printf does not" {
@@ -161,16 +161,16 @@ END
     contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "registered a fatbin with 1 slots"
 }
 
-@test "without ptxas the cubin is bound, and so is the PTX beside it" {
+@test "without ptxas the cubin is patched, and so is the PTX beside it" {
     compile -arch=sm_90
     CUDA_PATH=$PWD run -0 env PATH="$BUILD/bin:$LLVM_DIR/bin:/bin" flang -fuse-ld=fatweld "$OBJECTS"/{main,shapes}.o \
         classify.o -L"$CUDART" -lcudart -Wl,-rpath,"$CUDART" -lstdc++
     ./a.out
-    ptx_is_bound registered.1.fatbin
-    cubins_are_bound registered.1.fatbin 1
+    ptx_is_patched registered.1.fatbin
+    cubins_are_patched registered.1.fatbin 1
 }
 
-@test "a fatbin that goes to flang's CUFRegisterModule gets slots, or is bound" {
+@test "a fatbin that goes to flang's CUFRegisterModule gets slots, or is patched" {
     needs flang clang toolkit cuobjdump nvdisasm
     nvcc -DDEVICE_HAS_COPY -arch=sm_90 -fatbin "$FIXTURES/classify.cu" -o module.fatbin
     clang -w -fPIC -c "$FIXTURES/owner.c"
@@ -184,16 +184,16 @@ END
     silently weld owner.o
     rm calls.log
     ./a.out
-    cubins_are_bound registered.1.fatbin 1
+    cubins_are_patched registered.1.fatbin 1
 }
 
-@test "relocatable code is bound after nvcc's device link" {
+@test "relocatable code is patched after nvcc's device link" {
     compile -gencode arch=compute_90,code=sm_90 -dc
     # The host's stand-in for the device's copy would override the real descriptor.
     objcopy --localize-symbol _QMshapesEXdtXcircle classify.o
     nvcc -Xcompiler -B"$(fatweld --print-ld-dir)" -arch=sm_90 "$OBJECTS"/{main,shapes}.o classify.o \
         "$LLVM_DIR"/lib/clang/22/lib/*/libflang_rt.runtime.a
-    contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "sm_90 cubin: bound _QMshapesEXdtXcircle"
+    contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "sm_90 cubin: patched _QMshapesEXdtXcircle"
 }
 
 @test "what fatweld cannot do to nvcc's code is said" {
@@ -214,7 +214,7 @@ END
     contains "$(cuobjdump -elf a.out)" .debug_info
 }
 
-@test "a cubin from an earlier CUDA release is bound, not rebuilt for a newer driver" {
+@test "a cubin from an earlier CUDA release is patched, not rebuilt for a newer driver" {
     compile -arch=sm_90
     # The cubin's note: its owner, a version, the source's SM, then the toolkit. Make that 12.9.
     local note
@@ -223,5 +223,5 @@ END
     run -0 weld classify.o
     contains "$output" "cannot rebuild its cubins with slots: this ptxas is from a later CUDA release"
     ./a.out
-    cubins_are_bound registered.1.fatbin 1
+    cubins_are_patched registered.1.fatbin 1
 }

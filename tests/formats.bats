@@ -107,7 +107,7 @@ concatenated() {
             mv $program a.out
             rm -f calls.log
             ./a.out
-            if [[ $object == cubins.o ]]; then cubins_are_bound registered.1.fatbin 2; else slot_holds a.out; fi
+            if [[ $object == cubins.o ]]; then cubins_are_patched registered.1.fatbin 2; else slot_holds a.out; fi
             fatweld check a.out
         done
     done

@@ -17,7 +17,7 @@ setup_file() {
 
 @test "the bundle's programs need nothing from outside it but glibc" {
     needs flang clang toolkit device-runtime
-    for program in "$BUNDLE"/{type_is-bound,slot,probes}; do
+    for program in "$BUNDLE"/{type_is-patched,slot,probes}; do
         same "$(LD_LIBRARY_PATH=$BUNDLE/lib ldd "$program" | grep '=>' | grep -vF "$BUNDLE" | exits_0_or_1 grep -vE 'lib[cm]\.so')" ""
     done
 }

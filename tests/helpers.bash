@@ -192,8 +192,8 @@ on_standin() {
 }
 
 # The loaded code must move both halves of the descriptor's address, and no longer name it.
-# usage: loaded_cubin_is_bound FILE DESCRIPTOR
-loaded_cubin_is_bound() {
+# usage: loaded_cubin_is_patched FILE DESCRIPTOR
+loaded_cubin_is_patched() {
     local address code
     address=$(address_of "$1" "$2" "$(base_of "$1")")
     code=$(nvdisasm loaded.cubin | grep -E 'MOV|\.dword')
@@ -204,8 +204,8 @@ loaded_cubin_is_bound() {
 }
 
 # Each cubin that cudart was given must hold the host's address among its constants,
-# and have no relocation left that would overwrite it. usage: cubins_are_bound FATBIN CUBIN_COUNT
-cubins_are_bound() {
+# and have no relocation left that would overwrite it. usage: cubins_are_patched FATBIN CUBIN_COUNT
+cubins_are_patched() {
     local address cubin
     address=$(address_of a.out _QMshapesEXdtXcircle "$(base_of a.out)")
     rm -f ./*.cubin
@@ -220,10 +220,10 @@ cubins_are_bound() {
 }
 
 # The PTX that cudart was given must hold the host's address as a number, and still assemble.
-ptx_is_bound() {
-    cuobjdump -ptx "$1" | sed -n '/^\.version/,$p' >bound.ptx
-    grep -E "mov.u64.*$(printf '0x%016x' "$(address_of a.out _QMshapesEXdtXcircle "$(base_of a.out)")")" bound.ptx
-    assembles bound.ptx
+ptx_is_patched() {
+    cuobjdump -ptx "$1" | sed -n '/^\.version/,$p' >patched.ptx
+    grep -E "mov.u64.*$(printf '0x%016x' "$(address_of a.out _QMshapesEXdtXcircle "$(base_of a.out)")")" patched.ptx
+    assembles patched.ptx
 }
 
 # eu-elflint must print no kind of message for the second file that it does not for the first.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Link lines of every kind. Each must find the kernel's object, however it is named, and bind it.
+# Link lines of every kind. Each must find the kernel's object, however it is named, and patch it.
 load helpers
 
 setup_file() {
@@ -26,7 +26,7 @@ weld() {
 is_bound() {
     rm -f calls.log
     contains "$(FATWELD_LOG=1 ./a.out 2>&1)" \
-        "sm_90 cubin: bound _QMshapesEXdtXcircle to"
+        "sm_90 cubin: patched _QMshapesEXdtXcircle to"
     grep -Fx "$(registration_of a.out)" calls.log
 }
 

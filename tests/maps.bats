@@ -43,7 +43,8 @@ case_is_right() {
     [[ $3 == cpu || $1 == race* ]] || target=--offload-arch=sm_90 runner=(on_simulator)
     echo "$*"
     # shellcheck disable=SC2046 # there may be no flags
-    silently fatweld-flang -O"$2" -w -fopenmp -fopenmp-version=52 $(told_by "$1" FLAGS) "$target" "$1.f90"
+    run -0 fatweld-flang -O"$2" -w -fopenmp -fopenmp-version=52 $(told_by "$1" FLAGS) "$target" "$1.f90"
+    lacks "$output" "fatweld: "
     is_right "$1" "$("${runner[@]}" ./a.out 2>&1)"
 }
 

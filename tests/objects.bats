@@ -91,7 +91,7 @@ transfers_of() {
     case_is_cured empty_base 1
 }
 
-@test "the image of a partial link is bound, with each linker and after a retrofit" {
+@test "the image of a partial link is patched, with each linker and after a retrofit" {
     needs flang clang
     printf '#include <stdio.h>\nint probe(void);\nint main(void) { printf("%%d", probe()); }\n' >main.c
     clang -c main.c

@@ -69,7 +69,7 @@ is_right_everywhere() {
     is_right_everywhere bindings_only
 }
 
-@test "an initialiser that holds a descriptor's address is bound with the code" {
+@test "an initialiser that holds a descriptor's address is patched with the code" {
     needs flang clang
     for level in 0 2; do
         silently weld "$OBJECTS/initialiser$level.o"
@@ -150,7 +150,7 @@ END
     same "$(./a.out)" T
 }
 
-@test "device code in an archive is bound" {
+@test "device code in an archive is patched" {
     needs flang clang
     sed '/^program/,$d' "$CASES/both_sides.f90" >cells.f90
     sed -n '/^program/,$p' "$CASES/both_sides.f90" >main.f90
@@ -160,7 +160,7 @@ END
     same "$(./a.out)" "$(right_answer both_sides)"
 }
 
-@test "a device image is bound whichever linker made it" {
+@test "a device image is patched whichever linker made it" {
     needs flang clang ld.gold ld.lld mold
     for linker in gold lld mold; do
         weld "$OBJECTS/class_is0.o" -Xoffload-linker -fuse-ld=$linker
@@ -189,11 +189,11 @@ END
     same "$(OMP_TARGET_OFFLOAD=disabled ./a.out)" "$(right_answer both_sides)"
 }
 
-@test "FATWELD_LOG=1 names each address that is bound" {
+@test "FATWELD_LOG=1 names each address that is patched" {
     needs flang clang
     weld "$OBJECTS/type_is2-fixed.o" -no-pie
     contains "$(FATWELD_LOG=1 ./a.out 2>&1)" \
-        "bound _QMshapesEXdtXcircle to $(address_of a.out _QMshapesEXdtXcircle)"
+        "patched _QMshapesEXdtXcircle to $(address_of a.out _QMshapesEXdtXcircle)"
 }
 
 @test "the same inputs give the same bytes" {

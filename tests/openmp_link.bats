@@ -162,6 +162,19 @@ END
     cmp first a.out
 }
 
+@test "FATWELD_LOG=1 says what each step took, and only for those that ran" {
+    export FATWELD_CACHE_DIR=$PWD/cache
+    FATWELD_LOG=1 run -0 fatweld-flang -O2 "${GPU[@]}" divide.f90
+    for step in "flang, to the device's bitcode" "  optimising divide.f90" ptxas "the link, in all"; do
+        grep -E "^fatweld: note: +[0-9]+\.[0-9]{3} s  $step$" <<<"$output"
+    done
+    fatweld-flang -O2 "${GPU[@]}" -c divide.f90
+    fatweld-flang "${GPU[@]}" divide.o
+    FATWELD_LOG=1 run -0 fatweld-flang "${GPU[@]}" divide.o
+    contains "$output" "the link, in all"
+    lacks "$output" optimising
+}
+
 @test "code that no kernel reaches cannot fail the build, whatever it does" {
     cat >host_only.f90 <<'END'
 subroutine anything(x, z, name)

@@ -283,7 +283,7 @@ END
     lacks "$(fatweld package libboth.so -o slim.so --gpu 90 2>&1)" %
 }
 
-@test "a Fortran program with fatbins is still bound after packaging, or is retrofitted by it" {
+@test "a Fortran program with fatbins is still patched after packaging, or is retrofitted by it" {
     use classify.o wide.o
     objcopy --localize-symbol classify_a_circle wide.o
     for linker in fatweld bfd; do
@@ -293,7 +293,7 @@ END
         fatweld check a.out --gpu sm_80,sm_90
         rm -f calls.log
         silently sh -c './a.out >/dev/null'
-        cubins_are_bound registered.2.fatbin 2
+        cubins_are_patched registered.2.fatbin 2
         contains "$(calls)" "launch"
     done
 }
@@ -309,7 +309,7 @@ END
     (($(stat -c %s a.out) < $(stat -c %s whole)))
     fatweld check a.out --gpu sm_90
     on_standin ./a.out
-    loaded_cubin_is_bound a.out _QMshapesEXdtXcircle
+    loaded_cubin_is_patched a.out _QMshapesEXdtXcircle
     same "$(grep -E -o '^(un)?register-pages|^launch' calls.log | xargs)" "register-pages launch unregister-pages"
     grep -Fx "$(registration_of a.out)" calls.log
 }

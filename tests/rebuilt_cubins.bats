@@ -55,7 +55,7 @@ has_slot() {
         contains "$output" "cannot rebuild its cubins with slots: $1"
         rm -f calls.log
         ./a.out
-        cubins_are_bound registered.1.fatbin 1
+        cubins_are_patched registered.1.fatbin 1
         same "$(resources_of registered.1.fatbin)" "$(resources_of unit.o)"
     }
     cp "$OBJECTS/many_registers.o" unit.o

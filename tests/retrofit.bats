@@ -175,7 +175,7 @@ is_registered() {
     local bases=()
     for _ in 1 2 3; do
         on_standin ./a.out
-        loaded_cubin_is_bound a.out _QMshapesEXdtXcircle
+        loaded_cubin_is_patched a.out _QMshapesEXdtXcircle
         bases+=("$(base_of a.out)")
     done
     (($(printf '%s\n' "${bases[@]}" | sort -u | wc -l) > 1))

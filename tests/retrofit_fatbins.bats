@@ -35,10 +35,10 @@ cure_and_run() {
     contains "$(cuobjdump -sass registered.2.fatbin)" bystander
 }
 
-@test "an uncompressed cubin is bound where it lies" {
+@test "an uncompressed cubin is patched where it lies" {
     stock cubin.o
     cure_and_run
-    cubins_are_bound registered.1.fatbin 1
+    cubins_are_patched registered.1.fatbin 1
     cmp <(readelf -x .nv_fatbin stock) <(readelf -x .nv_fatbin a.out)
     contains "$(calls)" "register-end register-pages main launch"
 }
@@ -47,7 +47,7 @@ cure_and_run() {
     for flag in -pie -no-pie -Wl,-z,pack-relative-relocs; do
         stock packed.o $flag
         cure_and_run
-        cubins_are_bound registered.1.fatbin 1
+        cubins_are_patched registered.1.fatbin 1
         contains "$(cuobjdump -sass a.out)" bystander
         (($(stat -c %s a.out) < $(stat -c %s stock) + 100000)) # less than the bystander's padding
         for symbol in $(nm a.out | awk '$3 == "fatbinData" { print $1 }'); do
@@ -75,7 +75,7 @@ cure_and_run() {
     contains "$(cat calls.log)" "holds _QMshapesEXdtXcircleXhostaddr"
 }
 
-@test "with a static cudart, PTX gets a slot if there are symbols, and is bound as text if not" {
+@test "with a static cudart, PTX gets a slot if there are symbols, and is patched as text if not" {
     stock_with ptx.o "$OBJECTS"/{cudart,record}.o
     cure_and_run
     slot_holds a.out
@@ -84,8 +84,8 @@ cure_and_run() {
     retrofit stock a.out
     on_standin ./a.out
     cp whole a.out # for its symbols
-    ptx_is_bound registered.1.fatbin
-    cubins_are_bound registered.1.fatbin 1
+    ptx_is_patched registered.1.fatbin
+    cubins_are_patched registered.1.fatbin 1
     contains "$(calls)" "register-pages main launch"
 
     stock_with ptx.o -L"$CUDA_DIR/lib64" -lcudart_static
@@ -93,7 +93,7 @@ cure_and_run() {
     contains "$(CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out 2>&1)" "registered a fatbin with 1 slots"
 }
 
-@test "flang's own PTX is matched by its layout and bound as text, in code and in initial values" {
+@test "flang's own PTX is matched by its layout and patched as text, in code and in initial values" {
     needs flang clang toolkit cuobjdump
     flang -O2 -fopenmp --offload-arch=sm_90 --offload-device-only -emit-llvm -c "$CASES/both_sides.f90" -o unit.bc
     env PATH="$BUILD/bin" CUDA_PATH="$PWD" fatweld device unit.bc --share-types=none -o module.fatbin
@@ -110,12 +110,12 @@ END
     retrofit stock a.out
     fatweld check a.out
     ./a.out
-    cuobjdump -ptx registered.1.fatbin | sed -n '/^\.version/,$p' >bound.ptx
-    assembles bound.ptx
+    cuobjdump -ptx registered.1.fatbin | sed -n '/^\.version/,$p' >patched.ptx
+    assembles patched.ptx
     address() { printf '0x%016x' "$(address_of whole "_QMcellsEXdtX$1" "$(base_of a.out)")"; }
-    grep -E "mov.*$(address wall)" bound.ptx
-    grep -E "_QMcellsEXcXwall.*= .*$(address cell)" bound.ptx
-    lacks "$(<bound.ptx)" "generic(_QMcellsEXdtX"
+    grep -E "mov.*$(address wall)" patched.ptx
+    grep -E "_QMcellsEXcXwall.*= .*$(address cell)" patched.ptx
+    lacks "$(<patched.ptx)" "generic(_QMcellsEXdtX"
 }
 
 @test "static executables work if they have symbols, and are refused if not" {
@@ -143,7 +143,7 @@ END
             "$LLVM_DIR"/lib/clang/22/lib/*/libflang_rt.runtime.a -o stock 2>/dev/null
         retrofit stock a.out
         run -0 env CUDA_VISIBLE_DEVICES='' FATWELD_LOG=1 ./a.out
-        contains "$output" "bound _QMshapesEXdtXcircle"
+        contains "$output" "patched _QMshapesEXdtXcircle"
     done
     objcopy --strip-symbol=qsort stock
     refuses 1 "has no symbol for qsort, which fatweld's runtime needs; link it through fatweld" fatweld retrofit stock
@@ -165,7 +165,7 @@ END
     stock cubin.o -fuse-ld=lld -Wl,-T,first.ld
     (($(section_field stock .nv_fatbin offset) < 1024))
     cure_and_run
-    cubins_are_bound registered.1.fatbin 1
+    cubins_are_patched registered.1.fatbin 1
     silently strip a.out
     same "$(./a.out)" "verdict: 0"
 }
@@ -182,18 +182,18 @@ END
     clang -fPIC -O2 -c peek.c
     stock packed.o peek.o
     cure_and_run
-    cubins_are_bound registered.1.fatbin 1
+    cubins_are_patched registered.1.fatbin 1
     contains "$(readelf -SW a.out)" .fatweld.superseded
 }
 
-@test "a fatbin that goes to flang's CUFRegisterModule gets slots, or is bound" {
+@test "a fatbin that goes to flang's CUFRegisterModule gets slots, or is patched" {
     needs flang clang toolkit cuobjdump nvdisasm
     for target in 'code=[sm_90,compute_90]' code=sm_90; do
         nvcc -DDEVICE_HAS_COPY -gencode "arch=compute_90,$target" -fatbin "$FIXTURES/classify.cu" -o module.fatbin
         clang -w -fPIC -c "$FIXTURES/owner.c" -o "$OBJECTS/owner.o"
         stock owner.o
         cure_and_run
-        if [[ $target == code=sm_90 ]]; then cubins_are_bound registered.1.fatbin 1; else slot_holds a.out; fi
+        if [[ $target == code=sm_90 ]]; then cubins_are_patched registered.1.fatbin 1; else slot_holds a.out; fi
     done
 }
 

@@ -109,7 +109,7 @@ RIGHT='verdict: 3'
     gives "1 0" ./retrofitted
 }
 
-@test "a retrofitted cubin runs right, and so does retrofitted PTX, with a slot or bound as text" {
+@test "a retrofitted cubin runs right, and so does retrofitted PTX, with a slot or patched as text" {
     for route in cubin ptx; do
         stock "$OBJECTS"/{main,shapes,$route}.o -o stock
         retrofit stock retrofitted

@@ -86,7 +86,7 @@ void fatweld_rt_patch(const TableImage *image) {
         apply(image->start, edit, object->address);
         if (edit->kind == TABLE_WRITE_ADDRESS || edit->kind == TABLE_WRITE_LOW_HALF ||
             edit->kind == TABLE_WRITE_TEXT)
-            fatweld_rt_log("%s: bound %s to %p", image->name, object->name,
+            fatweld_rt_log("%s: patched %s to %p", image->name, object->name,
                            (const void *)object->address);
     }
     remove_all_relocations(image);

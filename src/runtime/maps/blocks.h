@@ -45,7 +45,7 @@ struct Block {
     uint64_t *hashes;  // of those bytes, piece by piece, for REASON_ADDED; or null
     uint64_t moved_at; // the device's clock, when a slot was last rewritten or the block went
     uint64_t made_at;  // the clock, when it was made and sent
-    uint64_t mark;     // the clock, when the step in hand last saw it
+    uint64_t visit;    // the clock, when the step in hand last saw it
     uint32_t users;    // references from clauses
     uint32_t pinned;   // those of them with MAP_HOLD
     uint32_t roots;    // those of them that made a record
@@ -69,7 +69,7 @@ struct Device {
     Tree lent;                 // what libomptarget was seen to map
     atomic_size_t block_count; // read without the lock, by constructs that have no root
     atomic_size_t running;     // kernels that use our blocks
-    uint64_t clock;            // ticks whenever a step needs a new mark
+    uint64_t clock;            // ticks whenever a step starts a new visit
     uint64_t moved_at;         // the latest of all its blocks
     void *place;               // in the source, of the construct in hand
     Readable readable;

@@ -86,7 +86,7 @@ static Item *find_descriptor(Items *items, Item *item) {
     return NULL;
 }
 
-static void mark_descriptor(Items *items, Item *item) {
+static void note_descriptor(Items *items, Item *item) {
     const Descriptor *descriptor = item->descriptor;
     Range place = range_at(item->descriptor, descriptor_size(descriptor));
     for (Item *earlier = &items->items[item->group]; earlier < item; earlier++)
@@ -248,7 +248,7 @@ static void read_item(Items *items, Item *item) {
     const Item *of_descriptor = find_descriptor(items, item);
     if (of_descriptor) {
         item->descriptor = (Descriptor *)entry->base;
-        mark_descriptor(items, item);
+        note_descriptor(items, item);
     }
     bool may_be_root = item->number >= 0 && !item->is_implied && !item->has_users_mapper &&
                        (entry->size || !(entry->type & MAP_RETURN));

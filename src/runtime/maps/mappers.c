@@ -14,11 +14,11 @@
 
 // The address of this string tells our handles from libomptarget's, and our calls from the mappers'
 // own.
-static const char mark[] = ";;;;;;";
+static const char probe_name[] = ";;;;;;";
 
 typedef struct Probe Probe;
 struct Probe {
-    const char *mark;
+    const char *probe_name;
     bool (*meet)(Probe *probe, const MapEntry *entry); // returns whether to go on
     jmp_buf way_out;
     Range range; // that the mapper is given
@@ -33,19 +33,20 @@ struct Probe {
 };
 
 static void run(Probe *probe, const MapEntry *entry) {
-    probe->mark = mark;
+    probe->probe_name = probe_name;
     if (!setjmp(probe->way_out))
         entry->mapper(probe, entry->base, entry->begin, entry->size, entry->type, entry->name);
 }
 
 static void run_on_range(Probe *probe, Mapper *mapper) {
     char *begin = probe->range.begin;
-    run(probe, &(MapEntry){begin, begin, (int64_t)range_size(probe->range), MAP_TO, mark, mapper});
+    run(probe,
+        &(MapEntry){begin, begin, (int64_t)range_size(probe->range), MAP_TO, probe_name, mapper});
 }
 
 // libomptarget's handle starts with a pointer too, to its array of entries.
 static bool is_probe(const void *handle) {
-    return ((const Probe *)handle)->mark == mark;
+    return ((const Probe *)handle)->probe_name == probe_name;
 }
 
 void fatweld_rt_stand_in___tgt_push_mapper_component(void *handle, void *base, void *begin,
@@ -53,7 +54,7 @@ void fatweld_rt_stand_in___tgt_push_mapper_component(void *handle, void *base, v
     Probe *probe = handle;
     if (!is_probe(handle))
         REAL(__tgt_push_mapper_component)(handle, base, begin, size, type, name);
-    else if (name != mark &&
+    else if (name != probe_name &&
              !probe->meet(probe, &(MapEntry){base, begin, size, type, .name = name}))
         longjmp(probe->way_out, 1);
 }
@@ -82,7 +83,7 @@ static bool is_in_first_element(const Probe *probe, const MapEntry *entry) {
     return (uintptr_t)entry->begin - (uintptr_t)probe->range.begin < probe->span;
 }
 
-// A generated mapper's first entry spans the element, and it marks every transfer as implicit.
+// A generated mapper's first entry spans the element, and it flags every transfer as implicit.
 static bool judge(Probe *probe, const MapEntry *entry) {
     if (!probe->span) {
         probe->span = (size_t)entry->size;

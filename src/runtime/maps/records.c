@@ -93,15 +93,15 @@ static void walk_once(Review *review) {
 // keep the old block, so every hold on a lost allocation goes. Returns whether a pointer had one.
 static bool release_lost_allocations(Review *review, Record *record) {
     Device *device = review->plan.device;
-    uint64_t mark = ++device->clock;
+    uint64_t visit = ++device->clock;
     list_each (hold, &record->holds)
         if (hold->is_allocation && range_equals(hold->range, hold->block->node.range) &&
             !fatweld_rt_find_visit(&review->visited, hold->range, NULL)->is_allocation)
-            hold->block->mark = mark;
+            hold->block->visit = visit;
     bool was_reached = false;
     size_t kept = 0;
     list_each (hold, &record->holds)
-        if (hold->block->mark != mark || hold == record->holds.items) {
+        if (hold->block->visit != visit || hold == record->holds.items) {
             record->holds.items[kept++] = *hold;
         } else {
             was_reached |= fatweld_rt_find_visit(&review->visited, hold->range, NULL)->walk != 0;
@@ -191,13 +191,13 @@ void fatweld_rt_claim_findings(Review *review) {
 
 // A loose pointer into the record's own blocks is attached for as long as the record is true.
 static void drop_settled_leads(Device *device, Record *record) {
-    uint64_t mark = ++device->clock;
+    uint64_t visit = ++device->clock;
     list_each (hold, &record->holds)
-        hold->block->mark = mark;
+        hold->block->visit = visit;
     size_t kept = 0;
     list_each (lead, &record->loose) {
         Block *block = block_containing(device, descriptor_span(lead->descriptor));
-        if (!block || block->mark != mark)
+        if (!block || block->visit != visit)
             record->loose.items[kept++] = *lead;
     }
     record->loose.count = kept;

@@ -251,16 +251,16 @@ static bool is_whole(const Copy *copy) {
 
 // Drops what is copied already, or would be copied to or from memory that is gone.
 static void sift(Device *device, Copies *copies) {
-    uint64_t mark = ++device->clock;
+    uint64_t visit = ++device->clock;
     size_t kept = 0;
     list_each (copy, copies) {
         Block *block = copy->block;
-        if (block->mark == mark || range_is_empty(copy->range) ||
+        if (block->visit == visit || range_is_empty(copy->range) ||
             (block->reason >= REASON_POINTED_AT &&
              !fatweld_rt_is_readable(&device->readable, copy->range)))
             continue;
         if (is_whole(copy) && !takes_only_changes(copy))
-            block->mark = mark;
+            block->visit = visit;
         copies->items[kept++] = *copy;
     }
     copies->count = kept;

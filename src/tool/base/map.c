@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 struct MapEntry {
-    const void *key; // null marks a free entry
+    const void *key; // null in a free entry
     uint64_t hash;
     const void *value;
 };

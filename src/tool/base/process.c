@@ -8,6 +8,7 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/jobserver.h"
+#include "base/timing.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -40,6 +41,7 @@ typedef struct {
     int pidfd;    // becomes readable when it ends
     int relay_fd; // the pipe from its relay; -1 if it has none
     Ending ending;
+    double started, ended;
 } Child;
 
 typedef struct {
@@ -125,7 +127,7 @@ static int spawn_through_relay(const Command *command, Child *child) {
 }
 
 static bool start_child(const Command *command, Child *child) {
-    *child = (Child){.relay_fd = -1};
+    *child = (Child){.relay_fd = -1, .started = timing_now()};
     child->ending.error = cancel_has_signal_policy()
                               ? spawn(command->args.items[0], command, -1, &child->pid)
                               : spawn_through_relay(command, child);
@@ -153,6 +155,7 @@ static bool collect_child(Child *child) {
     }
     close(child->pidfd);
     child->pid = 0;
+    child->ended = timing_now();
     return true;
 }
 
@@ -234,6 +237,10 @@ bool process_run_all(const Command *commands, size_t count, int *statuses, Diag 
             return fail(diag, "%s: cannot run: %s", commands[i].args.items[0],
                         strerror(ending.error));
         statuses[i] = ending.status;
+        timing_note(diag,
+                    commands[i].purpose ? commands[i].purpose
+                                        : path_base_name(commands[i].args.items[0]),
+                    pool.children[i].ended - pool.children[i].started);
     }
     return true;
 }
@@ -281,9 +288,9 @@ Strings process_path_folders(Arena *arena) {
 }
 
 const char *process_own_file(Arena *arena, const char *relative_path) {
-    static const char marker;
+    static const char anchor;
     struct link_map *holder = NULL; // the program, whose name is empty, or libfatweld
-    dladdr1(&marker, &(Dl_info){0}, (void **)&holder, RTLD_DL_LINKMAP);
+    dladdr1(&anchor, &(Dl_info){0}, (void **)&holder, RTLD_DL_LINKMAP);
     char root[PATH_MAX];
     if (!realpath(holder && *holder->l_name ? holder->l_name : OWN_PROGRAM, root))
         return relative_path;

@@ -10,6 +10,7 @@ typedef struct {
     const char *stdout_path; // null: inherited
     const char *stderr_path; // null: inherited; may equal stdout_path
     const char *setting;     // NAME=VALUE, to add to its environment; or null
+    const char *purpose;     // for base/timing.h; null: the program's name
 } Command;
 
 // As in a shell, a child that signal N ended has status SIGNAL_STATUS + N.

@@ -2,16 +2,13 @@
 // people read them.
 #include "base/report.h"
 
+#include "base/json.h"
+
 #include <inttypes.h>
 
-static void release(void *json) {
-    json_decref(*(json_t **)json);
-}
-
 Report report_new(Arena *arena, const char *command) {
-    json_t **json = arena_own(arena, sizeof(json_t *), release);
-    *json = json_pack("{s:i, s:s}", "schema", REPORT_SCHEMA_VERSION, "command", command);
-    return (Report){.text = {.arena = arena}, .json = *json};
+    json_t *json = json_pack("{s:i, s:s}", "schema", REPORT_SCHEMA_VERSION, "command", command);
+    return (Report){.text = {.arena = arena}, .json = json_owned(arena, json)};
 }
 
 void report_line(Report *report, const char *format, ...) {

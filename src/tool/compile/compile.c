@@ -2,8 +2,7 @@
 //
 // - The front ends stop at HLFIR, to be edited (front_end.h).
 // - The device's side ends at bitcode. The steps that would make machine code of it are skipped,
-// and
-//   the bitcode goes into the host's object, for the device link (packager.h).
+//   and the bitcode goes into the host's object, for the device link (packager.h).
 // - The link goes straight to ld.fatweld (link_step.h).
 //
 // Module files, diagnostics and everything else are the compiler's own.
@@ -55,7 +54,7 @@ static bool write_device_code(Launch *launch, const Strings *step, const KeptCod
                        .facts = facts_write(launch->arena, &code->facts)};
     DeviceJob job = {.units = {.items = &unit, .count = 1},
                      .options = &launch->request->options,
-                     .scope = STAGE_OPENMP_UNIT,
+                     .is_openmp = true,
                      .emit = strings_contain(step, "-S")              ? EMIT_PTX
                              : strings_contain(step, "-emit-llvm")    ? EMIT_LL
                              : strings_contain(step, "-emit-llvm-bc") ? EMIT_BC
@@ -112,6 +111,7 @@ static Command command_for(Arena *arena, const Strings *step) {
 static bool run_host_step(Launch *launch, const Strings *step, int *status) {
     const bool *has_entries = find_input(step, &launch->holders);
     Command command = command_for(launch->arena, step);
+    command.purpose = has_entries ? "flang, to the host's object" : NULL;
     if (!process_run(&command, status, launch->diag))
         return false;
     if (*status != 0 || !has_entries)

@@ -5,11 +5,9 @@
 // combine as the first does.
 #include "compile/mlir_values.h"
 #include "compile/repairs.h"
+#include "compile/snippets.h"
 
 #define SHARED_REDUCTION "@other_reduction_"
-#define NEW_VARIABLE                                                                               \
-    "\"fir.alloca\"() <{in_type = %s, operandSegmentSizes = array<i32: 0, 0>}> : () -> "           \
-    "!fir.ref<%s>\n"
 
 typedef struct {
     MlirOp *map;
@@ -37,28 +35,19 @@ static bool copy_back_if_written(Repair *repair, const Variable *variable, const
                                  const char *own) {
     Mlir *unit = repair->unit;
     const MlirOps *region = &mlir_entry(variable->parallel)->ops;
-    const char *v = mlir_new_value(unit), *type = variable->type;
-    if (!mlir_add_before(unit, region->items[0], repair->diag,
-                         "%s = " NEW_VARIABLE
-                         "%s_no = \"arith.constant\"() <{value = false}> : () -> i1\n"
-                         "%s_yes = \"arith.constant\"() <{value = true}> : () -> i1\n"
-                         "\"fir.store\"(%s_no, %s) : (i1, !fir.ref<i1>) -> ()\n",
-                         v, "i1", "i1", v, v, v, v))
+    const char *flag = mlir_new_value(unit);
+    const MlirOp *first = region->items[0];
+    if (!mlir_add_before(unit, first, repair->diag, snippet(unit, "variable", flag, "i1")) ||
+        !mlir_add_before(unit, first, repair->diag, snippet(unit, "set_flag", flag, "false")))
         return false;
     vec_each (user, users)
         if (writes(*user, variable) &&
-            !mlir_add_before(unit, *user, repair->diag,
-                             "\"fir.store\"(%s_yes, %s) : (i1, !fir.ref<i1>) -> ()\n", v, v))
+            !mlir_add_before(unit, *user, repair->diag, snippet(unit, "set_flag", flag, "true")))
             return false;
     map_by_reference(repair, variable->map, "to|from");
-    return mlir_add_before(unit, *vec_last(region), repair->diag,
-                           "%s_is = \"fir.load\"(%s) : (!fir.ref<i1>) -> i1\n"
-                           "\"fir.if\"(%s_is) ({\n"
-                           "%s_last = \"fir.load\"(%s) : (!fir.ref<%s>) -> %s\n"
-                           "\"fir.store\"(%s_last, %s#1) : (%s, !fir.ref<%s>) -> ()\n"
-                           "\"fir.result\"() : () -> ()\n}, {}) : (i1) -> ()\n",
-                           v, v, v, v, own, type, type, v, variable->declaration->result, type,
-                           type);
+    return mlir_add_before(
+        unit, *vec_last(region), repair->diag,
+        snippet(unit, "copy_back_if", flag, own, variable->declaration->result, variable->type));
 }
 
 // Fortran lets every iteration use a scalar as its own. It also lets just one give it a value that
@@ -77,9 +66,7 @@ static bool localise(Repair *repair, const Variable *variable, const MlirOps *us
         mlir_replace_operand(*user, shared, own);
     repair->has_changed = true;
     return mlir_add_before(unit, mlir_entry(variable->parallel)->ops.items[0], repair->diag,
-                           "%s = " NEW_VARIABLE "%s_first = \"fir.load\"(%s#1) : (!fir.ref<%s>) -> "
-                           "%s\n\"fir.store\"(%s_first, %s) : (%s, !fir.ref<%s>) -> ()\n",
-                           own, type, type, own, shared, type, type, own, own, type, type);
+                           snippet(unit, "own_copy", own, shared, type));
 }
 
 static const char *fortran_name(Arena *arena, const MlirOp *declaration) {
@@ -225,16 +212,8 @@ static bool name_reduction(Repair *repair, const MlirOp *loop, size_t number, co
     *symbol = arena_printf(arena, "@concurrent_%s_%s", known->name, type);
     repair->has_changed = true;
     return mlir_symbol(unit, *symbol) ||
-           mlir_add_before(
-               unit, shared, repair->diag,
-               "\"omp.declare_reduction\"() <{sym_name = \"%s\", type = %s}> ({}, {\n"
-               "^bb0(%%original: %s):\n"
-               "%%start = \"arith.constant\"() <{value = %s : %s}> : () -> %s\n"
-               "\"omp.yield\"(%%start) : (%s) -> ()\n}, {\n^bb0(%%left: %s, %%right: %s):\n"
-               "%%both = \"%s\"(%%left, %%right) : (%s, %s) -> %s\n"
-               "\"omp.yield\"(%%both) : (%s) -> ()\n}, {}, {}, {}) : () -> ()\n",
-               *symbol + 1, type, type, start, type, type, type, type, type, known->combiner, type,
-               type, type, type);
+           mlir_add_before(unit, shared, repair->diag,
+                           snippet(unit, "reduction", *symbol + 1, type, start, known->combiner));
 }
 
 // A loop that stays on one thread, inside another, may be the first with that name.

@@ -1,12 +1,14 @@
 // flang gives a device only the procedures that it sees a kernel call by name. It erases every
 // other use of the rest, in binding tables and arguments too, and numbers bindings by what is left.
-// So the launcher starts from HLFIR that has them all, marks them as device code, and leaves the
+// So the launcher starts from HLFIR that has them all, declares them device code, and leaves the
 // choice to the device link, which sees the whole program.
 //
 // A type-bound call keeps flang's indirect call, and so its way of passing arguments. Only the
 // lookup changes: it becomes a call that tells the link the declared type and the binding.
 #include "compile/device_unit.h"
 
+#include "compile/mlir_values.h"
+#include "compile/snippets.h"
 #include "typeinfo/names.h"
 
 #define DECLARE_TARGET "omp.declare_target"
@@ -20,13 +22,13 @@ static const char *symbol_of(const Mlir *unit, const MlirOp *op) {
     return name ? name : "";
 }
 
-static bool is_marked(const MlirOp *op, const char *device_type) {
-    const char *mark = mlir_get(op, DECLARE_TARGET);
-    return mark && strstr(mark, device_type);
+static bool is_declared(const MlirOp *op, const char *device_type) {
+    const char *declared = mlir_get(op, DECLARE_TARGET);
+    return declared && strstr(declared, device_type);
 }
 
 static bool is_declared_for_device(const MlirOp *op) {
-    return is_marked(op, "(any)") || is_marked(op, "(nohost)");
+    return is_declared(op, "(any)") || is_declared(op, "(nohost)");
 }
 
 static bool holds(const MlirOp *function, const char *prefix) {
@@ -108,12 +110,12 @@ static bool keeps_body(const Mlir *unit, const MlirOp *function, Keep keep) {
     if (is_declared_for_device(function))
         return true;
     const char *name = symbol_of(unit, function);
-    if (text_equal(name, "main") || text_equal(name, "_QQmain") || is_marked(function, "(host)"))
+    if (text_equal(name, "main") || text_equal(name, "_QQmain") || is_declared(function, "(host)"))
         return false;
     return keep != KEEP_DECLARED && !holds(function, keep == KEEP_ALL ? "omp.target" : "omp.");
 }
 
-// flang takes the kernels out of a procedure that is marked for the host, and then deletes it. So
+// flang takes the kernels out of a procedure that is declared for the host, and then deletes it. So
 // nothing else may refer to it.
 static MlirOp *stand_in_for(Mlir *unit, const MlirOp *function) {
     MlirOp *declaration = arena_new(unit->arena, MlirOp);
@@ -168,21 +170,9 @@ static void choose_procedures(Mlir *unit, Keep keep) {
         refer_to_stand_ins(unit, &stand_ins);
 }
 
-static void insert_for(Mlir *unit, const MlirOp *op, const MlirOps *added) {
-    vec_each (one, added)
-        (*one)->location = op->location;
-    mlir_insert_before(unit, op, added);
-}
-
 static bool declare(Mlir *unit, const char *name, const char *signature, Diag *diag) {
-    const MlirOps *declaration =
-        mlir_parse(unit, diag,
-                   "\"func.func\"() <{function_type = %s, sym_name = \"%s\", sym_visibility = "
-                   "\"private\"}> ({}) : () -> () loc(unknown)",
-                   signature, name);
-    if (declaration)
-        mlir_insert_before(unit, mlir_definitions(unit)->items[0], declaration);
-    return declaration != NULL;
+    return mlir_add_before(unit, mlir_definitions(unit)->items[0], diag,
+                           snippet(unit, "declaration", name, signature));
 }
 
 static bool find_binding(const Mlir *unit, const Map *tables, const MlirOp *call, size_t *number,
@@ -202,7 +192,8 @@ static bool find_binding(const Mlir *unit, const Map *tables, const MlirOp *call
 }
 
 // The first operand is the object, and the rest are the arguments.
-static bool mark_call(Mlir *unit, const Map *tables, MlirOp *call, Strings *lookups, Diag *diag) {
+static bool rewrite_call(Mlir *unit, const Map *tables, MlirOp *call, Strings *lookups,
+                         Diag *diag) {
     size_t number;
     if (!find_binding(unit, tables, call, &number, diag))
         return false;
@@ -216,20 +207,11 @@ static bool mark_call(Mlir *unit, const Map *tables, MlirOp *call, Strings *look
     const char *signature =
         arena_printf(arena, "(%s) -> (%s)", strings_join(arena, &arguments, ", "),
                      strings_join(arena, &call->result_types, ", "));
-    const MlirOps *lookup =
-        mlir_parse(unit, diag,
-                   "%s_a = \"fir.box_tdesc\"(%s) : (%s) -> !fir.tdesc<none>\n"
-                   "%s_b = \"fir.convert\"(%s_a) : (!fir.tdesc<none>) -> " TYPE_ADDRESS "\n"
-                   "%s_c = \"fir.type_desc\"() <{in_type = %s}> : () -> !fir.tdesc<%s>\n"
-                   "%s_d = \"fir.convert\"(%s_c) : (!fir.tdesc<%s>) -> " TYPE_ADDRESS "\n"
-                   "%s_e = \"arith.constant\"() <{value = %zu : i64}> : () -> i64\n"
-                   "%s_f = \"fir.call\"(%s_b, %s_d, %s_e) <{callee = @%s}> : " BINDING_SIGNATURE
-                   "\n%s = \"fir.convert\"(%s_f) : (i64) -> (%s)\n",
-                   v, call->operands.items[0], object_type, v, v, v, declared, declared, v, v,
-                   declared, v, number, v, v, v, v, *vec_last(lookups), v, v, signature);
-    if (!lookup)
+    if (!mlir_add_before(unit, call, diag,
+                         snippet(unit, "binding_lookup", v, signature, call->operands.items[0],
+                                 object_type, declared, arena_printf(arena, "%zu", number),
+                                 *vec_last(lookups))))
         return false;
-    insert_for(unit, call, lookup);
     const char *procedure_attributes = mlir_get(call, "procedure_attrs");
     call->name = "fir.call";
     call->operands.items[0] = v;
@@ -239,7 +221,7 @@ static bool mark_call(Mlir *unit, const Map *tables, MlirOp *call, Strings *look
     return true;
 }
 
-// A type-bound call of another form would go unmarked.
+// A type-bound call of another form would be missed.
 static bool knows_every_call(const Mlir *unit, Diag *diag) {
     SCOPED_ARENA(arena);
     MlirOps ops = mlir_find_all(&arena, unit->module, NULL);
@@ -250,7 +232,7 @@ static bool knows_every_call(const Mlir *unit, Diag *diag) {
     return true;
 }
 
-static bool mark_calls(Mlir *unit, Diag *diag) {
+static bool rewrite_calls(Mlir *unit, Diag *diag) {
     if (!knows_every_call(unit, diag))
         return false;
     MlirOps calls = mlir_find_all(unit->arena, unit->module, "fir.dispatch");
@@ -262,7 +244,7 @@ static bool mark_calls(Mlir *unit, Diag *diag) {
             map_put(unit->arena, &tables, symbol_of(unit, *op), *op);
     Strings lookups = {0};
     vec_each (call, &calls)
-        if (!mark_call(unit, &tables, *call, &lookups, diag))
+        if (!rewrite_call(unit, &tables, *call, &lookups, diag))
             return false;
     strings_sort(&lookups);
     vec_each (name, &lookups)
@@ -274,27 +256,22 @@ static bool mark_calls(Mlir *unit, Diag *diag) {
 
 // flang asks its runtime about each CLASS IS, and gives it the whole descriptor. Where the type is
 // in that depends on the rank, which only HLFIR knows.
-static bool mark_selectors(Mlir *unit, Diag *diag) {
+static bool announce_selectors(Mlir *unit, Diag *diag) {
     MlirOps selects = mlir_find_all(unit->arena, unit->module, "fir.select_type");
-    bool has_marks = false;
+    bool has_any = false;
     vec_each (entry, &selects) {
         const MlirOp *select = *entry;
-        const char *cases = mlir_get(select, "case_tags"), *v = mlir_new_value(unit);
+        const char *cases = mlir_get(select, "case_tags");
         if (!cases || !strstr(cases, "class_is") || !select->operands.count ||
             !text_starts_with(select->operand_types.items[0], "!fir.class<"))
             continue;
-        const MlirOps *mark = mlir_parse(
-            unit, diag,
-            "%s_a = \"fir.box_tdesc\"(%s) : (%s) -> !fir.tdesc<none>\n"
-            "%s = \"fir.convert\"(%s_a) : (!fir.tdesc<none>) -> " TYPE_ADDRESS "\n"
-            "\"fir.call\"(%s) <{callee = @" SELECTOR_SYMBOL "}> : (" TYPE_ADDRESS ") -> ()\n",
-            v, select->operands.items[0], select->operand_types.items[0], v, v, v);
-        if (!mark)
+        if (!mlir_add_before(unit, select, diag,
+                             snippet(unit, "announce_selector", select->operands.items[0],
+                                     select->operand_types.items[0], SELECTOR_SYMBOL)))
             return false;
-        insert_for(unit, select, mark);
-        has_marks = true;
+        has_any = true;
     }
-    return !has_marks || declare(unit, SELECTOR_SYMBOL, "(" TYPE_ADDRESS ") -> ()", diag);
+    return !has_any || declare(unit, SELECTOR_SYMBOL, "(" TYPE_ADDRESS ") -> ()", diag);
 }
 
 // The front end ran for the host, so that the unit may have every kind and module that it has
@@ -321,5 +298,5 @@ static void retarget(Mlir *unit, const DeviceTarget *target) {
 bool device_unit_make(Mlir *unit, const DeviceTarget *target, Diag *diag) {
     retarget(unit, target);
     choose_procedures(unit, target->keep);
-    return mark_calls(unit, diag) && mark_selectors(unit, diag);
+    return rewrite_calls(unit, diag) && announce_selectors(unit, diag);
 }

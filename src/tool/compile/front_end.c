@@ -38,7 +38,9 @@ static bool relay_messages(const FrontEnd *front_end, const Command *command) {
 static Command hlfir_command(const FrontEnd *front_end, const Strings *step, const char *path) {
     Strings args = step_without(front_end->arena, step, "-save-temps", 0);
     Command command = {.args = step_with_output(front_end->arena, &args, "-emit-hlfir", path),
-                       .stderr_path = scratch_path(front_end->scratch, "messages")};
+                       .stderr_path = scratch_path(front_end->scratch, "messages"),
+                       .purpose = step == &front_end->host_step ? "flang, to the host's HLFIR"
+                                                                : "flang, to the device's HLFIR"};
     strings_add(front_end->arena, &command.args, MLIR_PRINT_OPTIONS);
     if (front_end->has_private_on_target)
         strings_add(front_end->arena, &command.args, PRIVATE_ON_TARGET_OPTION);
@@ -73,7 +75,7 @@ static bool name_source_in_debug_info(const FrontEnd *front_end, const char *bit
     DeviceUnit unit = {.name = front_end->facts.source};
     DeviceJob job = {.units = {.items = &unit, .count = 1},
                      .options = arena_new(front_end->arena, DeviceOptions),
-                     .scope = STAGE_NAME_SOURCE,
+                     .task = TASK_NAME_SOURCE,
                      .output_name = ""};
     DeviceResult result;
     return file_read(front_end->arena, bitcode, &unit.code, front_end->diag) &&
@@ -136,6 +138,7 @@ static bool read_device_text(FrontEnd *front_end) {
 
 // The device's front end runs beside the rest of the host's compilation.
 static bool finish_host(FrontEnd *front_end, Command host, int *status) {
+    host.purpose = "flang, to the host's bitcode";
     Command commands[2] = {host};
     int statuses[2] = {0};
     if (front_end->facts.has_entries)
@@ -241,6 +244,7 @@ bool front_end_run_device(FrontEnd *front_end, const Strings *step, Keep keep, B
             return false;
         add_device_options(arena, step, facts, &command.args);
         command.stderr_path = scratch_path(front_end->scratch, "messages");
+        command.purpose = "flang, to the device's bitcode";
         if (!process_run(&command, status, front_end->diag))
             return false;
         if (*status == 0)

@@ -24,7 +24,8 @@ bool driver_jobs_list(Arena *arena, Scratch *scratch, const Strings *command, Dr
     *jobs = (DriverJobs){.messages = ""};
     Command driver = {.stdout_path = "/dev/null",
                       .stderr_path = scratch_path(scratch, "steps"),
-                      .setting = arena_printf(arena, "TMPDIR=%s", scratch_folder(scratch))};
+                      .setting = arena_printf(arena, "TMPDIR=%s", scratch_folder(scratch)),
+                      .purpose = "flang, to list its steps"};
     strings_add_array(arena, &driver.args, command->items, command->count);
     vec_push(arena, &driver.args, "-###");
     int status;

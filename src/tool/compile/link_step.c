@@ -22,7 +22,7 @@ static bool needs_wrapper(const Strings *step) {
 Command link_step_command(Arena *arena, const Strings *step, bool must_weld) {
     bool has_wrapper = *step_joined_value(step, LINKER_OPTION);
     const char *linker = has_wrapper ? step_joined_value(step, LINKER_OPTION) : step->items[0];
-    Command command = {.args = *step};
+    Command command = {.args = *step, .purpose = "the link, in all"};
     if (!process_is_own_program(linker)) {
         if (!must_weld)
             return command;

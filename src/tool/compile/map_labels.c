@@ -11,12 +11,11 @@
 
 #include "abi/map_labels.h"
 #include "compile/mlir_values.h"
+#include "compile/snippets.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
-
-#define LIST_SYMBOL "fatweld.map_types"
 
 typedef struct Mapper Mapper;
 struct Mapper {
@@ -47,7 +46,7 @@ static Mapper *mapper_of(const Labelling *labelling, const MlirOp *map) {
     return name ? map_get(&labelling->mappers, name) : NULL;
 }
 
-// flang marks every entry of its own mappers as implicit.
+// flang flags every entry of its own mappers as implicit.
 static void read_mapper(Labelling *labelling, Mapper *mapper) {
     MlirOps maps = mlir_find_all(labelling->arena, mapper->op, "omp.map.info");
     vec_each (map, &maps) {
@@ -82,12 +81,12 @@ static bool has_no_data(const char *spelling) {
 
 // The descriptor of _QMshapesTcircle is _QMshapesE.dt.circle, and that of ...TcircleK4 ends in .4.
 static MlirOp *find_type_info(const Labelling *labelling, const char *type) {
-    const char *marker = strrchr(type, 'T');
-    if (!marker)
+    const char *last_t = strrchr(type, 'T');
+    if (!last_t)
         return NULL;
     char *name =
-        arena_printf(labelling->arena, "%.*sE.dt.%s", (int)(marker - type), type, marker + 1);
-    for (char *letter = name + (marker - type) + 1; *letter; letter++)
+        arena_printf(labelling->arena, "%.*sE.dt.%s", (int)(last_t - type), type, last_t + 1);
+    for (char *letter = name + (last_t - type) + 1; *letter; letter++)
         if (*letter == 'K' || *letter == 'N')
             *letter = *letter == 'K' ? '.' : '-';
     return map_get(&labelling->globals, name);
@@ -197,44 +196,21 @@ static bool add_list_of_types(Labelling *labelling) {
     Arena *arena = labelling->arena;
     Mlir *unit = labelling->repair->unit;
     const char *array = arena_printf(arena, "!llvm.array<%zu x i64>", 2 * labelling->types.count);
-    Strings lines = {0};
-    size_t words = 0;
-    vec_each (global, &labelling->types) {
-        const char *type = mlir_get(*global, "type");
-        vec_push(arena, &lines,
-                 arena_printf(
-                     arena,
-                     "%%w%zu = \"llvm.mlir.constant\"() <{value = %" PRId64 " : i64}> : () -> i64\n"
-                     "%%t%zu = \"fir.address_of\"() <{symbol = @%s}> : () -> !fir.ref<%s>\n"
-                     "%%w%zu = \"fir.convert\"(%%t%zu) : (!fir.ref<%s>) -> i64\n",
-                     words, (int64_t)key_of(arena, *global), words, mlir_get(*global, "sym_name"),
-                     type, words + 1, words, type));
-        words += 2;
+    const char *empty = mlir_new_value(unit), *filled = empty;
+    Buffer items = {.arena = arena};
+    for (size_t i = 0; i < labelling->types.count; i++) {
+        const MlirOp *global = labelling->types.items[i];
+        const char *before = filled;
+        filled = mlir_new_value(unit);
+        buffer_printf(&items, "%s",
+                      snippet(unit, "listed_type", filled, before, array,
+                              arena_printf(arena, "%" PRId64, (int64_t)key_of(arena, global)),
+                              arena_printf(arena, "%zu", 2 * i), mlir_get(global, "sym_name"),
+                              mlir_get(global, "type"), arena_printf(arena, "%zu", 2 * i + 1)));
     }
-    for (size_t i = 0; i < words; i++)
-        vec_push(arena, &lines,
-                 arena_printf(arena,
-                              "%%a%zu = \"llvm.insertvalue\"(%%a%zu, %%w%zu) <{position = "
-                              "array<i64: %zu>}> : (%s, i64) -> %s\n",
-                              i + 1, i, i, i, array, array));
-    const MlirOps *globals = mlir_parse(
-        unit, labelling->repair->diag,
-        "\"llvm.mlir.global\"() <{addr_space = 0 : i32, alignment = 8 : i64, global_type = %s, "
-        "linkage = #llvm.linkage<internal>, section = \"" MAP_TYPES_SECTION "\", "
-        "sym_name = \"" LIST_SYMBOL "\"}> ({\n"
-        "%%a0 = \"llvm.mlir.undef\"() : () -> %s\n%s"
-        "\"llvm.return\"(%%a%zu) : (%s) -> ()\n"
-        "}) : () -> ()\n"
-        "\"llvm.mlir.global\"() <{addr_space = 0 : i32, global_type = !llvm.array<1 x ptr>, "
-        "linkage = #llvm.linkage<appending>, section = \"llvm.metadata\", "
-        "sym_name = \"llvm.used\"}> ({\n"
-        "%%none = \"llvm.mlir.undef\"() : () -> !llvm.array<1 x ptr>\n"
-        "%%list = \"llvm.mlir.addressof\"() <{global_name = @" LIST_SYMBOL "}> : () -> !llvm.ptr\n"
-        "%%used = \"llvm.insertvalue\"(%%none, %%list) <{position = array<i64: 0>}> : "
-        "(!llvm.array<1 x ptr>, !llvm.ptr) -> !llvm.array<1 x ptr>\n"
-        "\"llvm.return\"(%%used) : (!llvm.array<1 x ptr>) -> ()\n"
-        "}) : () -> ()\n",
-        array, array, strings_join(arena, &lines, ""), words, array);
+    const MlirOps *globals = mlir_parse(unit, labelling->repair->diag,
+                                        snippet(unit, "list_of_types", array, MAP_TYPES_SECTION,
+                                                empty, buffer_text(&items), filled));
     if (globals)
         mlir_insert_before(unit, labelling->types.items[0], globals);
     return globals;
@@ -260,13 +236,10 @@ static bool clear_copy_of_optional(Repair *repair, const MlirOp *map) {
         is_optional |= stores_optional(*user);
     if (!is_optional)
         return true;
-    const char *address = mlir_new_value(unit), *null = mlir_new_value(unit);
     repair->has_changed = true;
-    return mlir_add_before(unit, mlir_next(copy), repair->diag,
-                           "%s = \"fir.convert\"(%s) : (%s) -> !llvm.ptr\n"
-                           "%s = \"llvm.mlir.zero\"() : () -> !llvm.ptr\n"
-                           "\"llvm.store\"(%s, %s) : (!llvm.ptr, !llvm.ptr) -> ()\n",
-                           address, copy->result, copy->result_types.items[0], null, null, address);
+    return mlir_add_before(
+        unit, mlir_next(copy), repair->diag,
+        snippet(unit, "clear_descriptor", copy->result, copy->result_types.items[0]));
 }
 
 static bool is_as_expected(const MlirOp *map) {

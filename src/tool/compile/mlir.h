@@ -68,9 +68,8 @@ bool mlir_read(Arena *arena, Bytes text, Mlir *unit, Diag *diag);
 bool mlir_read_beside(const Mlir *first, Bytes text, Mlir *unit, Diag *diag);
 Bytes mlir_write(Arena *arena, const Mlir *unit);
 
-// Parses operations that the caller has written. Null if it cannot.
-__attribute__((format(printf, 3, 4))) const MlirOps *mlir_parse(Mlir *unit, Diag *diag,
-                                                                const char *format, ...);
+// Parses operations, as from snippets.h. Null if it cannot.
+const MlirOps *mlir_parse(Mlir *unit, Diag *diag, const char *text);
 // A name for a value, which no other has.
 const char *mlir_new_value(Mlir *unit);
 

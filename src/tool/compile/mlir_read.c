@@ -280,11 +280,7 @@ bool mlir_read_beside(const Mlir *first, Bytes text, Mlir *unit, Diag *diag) {
     return read_module(unit, text, diag);
 }
 
-const MlirOps *mlir_parse(Mlir *unit, Diag *diag, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    const char *text = arena_vprintf(unit->arena, format, args);
-    va_end(args);
+const MlirOps *mlir_parse(Mlir *unit, Diag *diag, const char *text) {
     MlirOps *ops = arena_new(unit->arena, MlirOps);
     return parse(unit, bytes_of_string(text), ops, diag) ? ops : NULL;
 }

@@ -1,5 +1,7 @@
 #include "compile/mlir_values.h"
 
+#include "compile/snippets.h"
+
 bool mlir_names(const char *operand, const char *value) {
     const char *rest = text_after(operand, value);
     return rest && (!*rest || *rest == '#');
@@ -110,11 +112,8 @@ void mlir_set_list(Arena *arena, MlirOp *op, const char *name, const char *openi
     mlir_set(arena, &op->properties, name, items->count ? text : NULL);
 }
 
-bool mlir_add_before(Mlir *unit, const MlirOp *op, Diag *diag, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    const MlirOps *added = mlir_parse(unit, diag, "%s", arena_vprintf(unit->arena, format, args));
-    va_end(args);
+bool mlir_add_before(Mlir *unit, const MlirOp *op, Diag *diag, const char *text) {
+    const MlirOps *added = mlir_parse(unit, diag, text);
     if (!added)
         return false;
     vec_each (outer, added) {
@@ -128,7 +127,7 @@ bool mlir_add_before(Mlir *unit, const MlirOp *op, Diag *diag, const char *forma
 }
 
 bool mlir_wrap(Mlir *unit, MlirOp *first, const MlirOp *end, Diag *diag, const char *wrapper) {
-    if (!mlir_add_before(unit, end, diag, "%s", wrapper))
+    if (!mlir_add_before(unit, end, diag, wrapper))
         return false;
     MlirOps moved = {0};
     MlirOp *inner = first;
@@ -145,9 +144,7 @@ bool mlir_wrap(Mlir *unit, MlirOp *first, const MlirOp *end, Diag *diag, const c
 bool mlir_declare(Mlir *unit, const char *name, const char *type, Diag *diag) {
     return mlir_symbol(unit, name) ||
            mlir_add_before(unit, *vec_last(mlir_definitions(unit)), diag,
-                           "\"func.func\"() <{function_type = %s, sym_name = \"%s\", "
-                           "sym_visibility = \"private\"}> ({}) {fir.runtime} : () -> ()\n",
-                           type, name);
+                           snippet(unit, "runtime_declaration", name, type));
 }
 
 typedef struct {

@@ -32,12 +32,11 @@ void mlir_set_list(Arena *arena, MlirOp *op, const char *name, const char *openi
                    const Strings *items);
 
 // Parses operations and puts them in front of one, whose location they take.
-__attribute__((format(printf, 4, 5))) bool mlir_add_before(Mlir *unit, const MlirOp *op, Diag *diag,
-                                                           const char *format, ...);
+bool mlir_add_before(Mlir *unit, const MlirOp *op, Diag *diag, const char *text);
 // Moves the operations from `first` to just before `end` into a new one, which takes their place.
 // They go in front of the innermost operation of its text, which is a terminator.
 bool mlir_wrap(Mlir *unit, MlirOp *first, const MlirOp *end, Diag *diag, const char *wrapper);
-// Declares an external procedure, unless the unit has it.
+// Declares a procedure of a runtime, unless the unit has it.
 bool mlir_declare(Mlir *unit, const char *name, const char *type, Diag *diag);
 // Puts a copy of a region of one block in front of an operation, with these values for its
 // arguments. The region must use nothing from outside. Returns what it yields, or null.

@@ -9,9 +9,8 @@
 // combined construct then make theirs from it, by the clause that flang gives the parallel region.
 #include "compile/mlir_values.h"
 #include "compile/repairs.h"
+#include "compile/snippets.h"
 
-#define DESTROY "_FortranADestroyWithoutFinalization"
-#define ANY_BOX "!fir.box<none>"
 #define ALLOCATABLE "!fir.heap<"
 
 enum {
@@ -43,10 +42,8 @@ static bool is_whole(const MlirOp *recipe) {
 
 static bool add_empty_free(Repair *repair, MlirOp *recipe, const char *type) {
     Mlir *unit = repair->unit;
-    const MlirOps *holder = mlir_parse(
-        unit, repair->diag,
-        "\"holder\"() ({^bb0(%s: !fir.ref<%s> %s): \"omp.yield\"() : () -> () %s\n}) : () -> ()",
-        mlir_new_value(unit), type, recipe->location, recipe->location);
+    const MlirOps *holder =
+        mlir_parse(unit, repair->diag, snippet(unit, "empty_recipe", type, recipe->location));
     if (!holder)
         return false;
     recipe->regions.items[RECIPE_FREE] = holder->items[0]->regions.items[0];
@@ -57,17 +54,11 @@ static bool add_empty_free(Repair *repair, MlirOp *recipe, const char *type) {
 static bool destroy_before(Repair *repair, const MlirOp *op, const char *address,
                            const char *type) {
     Mlir *unit = repair->unit;
-    bool is_boxed = !text_starts_with(type, MLIR_ALIAS_PREFIX);
-    const char *box = is_boxed ? type : arena_printf(unit->arena, "!fir.box<%s>", type),
-               *v = mlir_new_value(unit);
-    return mlir_declare(unit, DESTROY, "(" ANY_BOX ") -> ()", repair->diag) &&
-           mlir_add_before(unit, op, repair->diag,
-                           "%s = \"%s\"(%s) %s : (!fir.ref<%s>) -> %s\n"
-                           "%s_any = \"fir.convert\"(%s) : (%s) -> " ANY_BOX "\n"
-                           "\"fir.call\"(%s_any) <{callee = @" DESTROY "}> : (" ANY_BOX ") -> ()\n",
-                           v, is_boxed ? "fir.load" : "fir.embox", address,
-                           is_boxed ? "" : "<{operandSegmentSizes = array<i32: 1, 0, 0, 0, 0>}>",
-                           type, box, v, v, box, v);
+    const char *way =
+        text_starts_with(type, MLIR_ALIAS_PREFIX) ? "destroy_object" : "destroy_described";
+    return mlir_declare(unit, "_FortranADestroyWithoutFinalization", "(!fir.box<none>) -> ()",
+                        repair->diag) &&
+           mlir_add_before(unit, op, repair->diag, snippet(unit, way, address, type));
 }
 
 // flang frees the components only of an allocatable object. With a copy in each thread of each
@@ -102,23 +93,15 @@ static bool free_components_of_team(Repair *repair, const MlirOp *teams) {
 // flang makes a polymorphic variable's copy of the declared type. An assignment gives it the
 // original's.
 static bool keep_dynamic_type(Repair *repair, const MlirOp *recipe) {
-    const char *type = mlir_get(recipe, "type"), *held = text_after(type, "!fir.class<"),
-               *v = mlir_new_value(repair->unit);
+    const char *type = mlir_get(recipe, "type"), *held = text_after(type, "!fir.class<");
     const MlirRegion *making = &recipe->regions.items[RECIPE_MAKE];
     if (!held || !text_starts_with(held, ALLOCATABLE) || !making->count)
         return true;
     const MlirArgument *arguments = making->items[0]->arguments.items;
     held = arena_strndup(repair->unit->arena, held, strlen(held) - 1);
-    return mlir_add_before(
-        repair->unit, *vec_last(&making->items[0]->ops), repair->diag,
-        "%s = \"fir.load\"(%s) : (!fir.ref<%s>) -> %s\n"
-        "%s_a = \"fir.box_addr\"(%s) : (%s) -> %s\n%s_b = \"fir.convert\"(%s_a) : (%s) -> i64\n"
-        "%s_c = \"arith.constant\"() <{value = 0 : i64}> : () -> i64\n"
-        "%s_d = \"arith.cmpi\"(%s_b, %s_c) <{predicate = 1 : i64}> : (i64, i64) -> i1\n"
-        "\"fir.if\"(%s_d) ({\"hlfir.assign\"(%s, %s) <{realloc}> : (%s, !fir.ref<%s>) -> ()\n"
-        "\"fir.result\"() : () -> ()\n}, {}) : (i1) -> ()\n",
-        v, arguments[0].name, type, type, v, v, type, held, v, v, held, v, v, v, v, v, v,
-        arguments[1].name, type, type);
+    return mlir_add_before(repair->unit, *vec_last(&making->items[0]->ops), repair->diag,
+                           snippet(repair->unit, "assign_if_allocated", arguments[1].name,
+                                   arguments[0].name, type, held));
 }
 
 static bool is_small_array(const char *type) {
@@ -140,10 +123,7 @@ bool keep_copy_on_stack(Repair *repair, MlirOp *recipe) {
     const char *type = mlir_get(array, "in_type"), *v = mlir_new_value(unit);
     if (array->operands.count || !type || !is_small_array(type))
         return true;
-    if (!mlir_add_before(unit, array, repair->diag,
-                         "%s = \"fir.alloca\"() <{in_type = %s, operandSegmentSizes = "
-                         "array<i32: 0, 0>}> : () -> !fir.ref<%s>\n",
-                         v, type, type))
+    if (!mlir_add_before(unit, array, repair->diag, snippet(unit, "variable", v, type)))
         return false;
     array->name = "fir.convert";
     array->properties.count = 0;
@@ -241,18 +221,14 @@ static bool map_copy(Repair *repair, const MlirOp *target, const MlirOp *recipe,
     for (size_t i = making->count; i-- > 0;)
         if (strings_contain(&making->items[i]->operands, mapped))
             first = making->items[i];
-    if (!mlir_add_before(unit, first, repair->diag,
-                         "%s = \"fir.alloca\"() <{in_type = %s, operandSegmentSizes = "
-                         "array<i32: 0, 0>}> : () -> !fir.ref<%s>\n",
-                         room, type, type))
+    if (!mlir_add_before(unit, first, repair->diag, snippet(unit, "variable", room, type)))
         return false;
     bool is_value = text_starts_with(type, "!fir.boxchar<");
     const char *copy = follow_recipe(unit, recipe, original, is_value ? original : room, first);
     if (!copy)
         return fail(repair->diag, "a private variable's recipe yields nothing");
-    if (is_value && !mlir_add_before(unit, first, repair->diag,
-                                     "\"fir.store\"(%s, %s) : (%s, !fir.ref<%s>) -> ()\n", copy,
-                                     room, type, type))
+    if (is_value &&
+        !mlir_add_before(unit, first, repair->diag, snippet(unit, "store", copy, room, type)))
         return false;
     vec_each (op, making)
         mlir_replace_operand(*op, mapped, room);
@@ -266,8 +242,7 @@ static bool use_map_in_region(Repair *repair, const MlirOp *target, MlirArgument
     Mlir *unit = repair->unit;
     if (!text_equal(own.type, mapped.type))
         return mlir_add_before(unit, mlir_entry(target)->ops.items[0], repair->diag,
-                               "%s = \"fir.load\"(%s) : (%s) -> %s\n", own.name, mapped.name,
-                               mapped.type, own.type);
+                               snippet(unit, "load", own.name, mapped.name, mapped.type, own.type));
     MlirOps users = mlir_users(unit->arena, target, own.name);
     vec_each (user, &users)
         mlir_replace_operand(*user, own.name, mapped.name);

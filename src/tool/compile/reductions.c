@@ -6,8 +6,7 @@
 // operations.
 #include "compile/mlir_values.h"
 #include "compile/repairs.h"
-
-#define THREAD_COUNT "omp_get_num_threads"
+#include "compile/snippets.h"
 
 enum {
     RECIPE_ROOM,
@@ -43,17 +42,14 @@ static bool make_atomic(Repair *repair, MlirOp *code) {
         load->parent != store->parent || !is_atomic_type(store->operand_types.items[0])) {
         MlirOps *ops = &mlir_entry(code)->ops;
         return mlir_wrap(unit, ops->items[0], *vec_last(ops), repair->diag,
-                         "\"omp.critical\"() ({\"omp.terminator\"() : () -> ()\n}) : () -> ()\n");
+                         snippet(unit, "critical"));
     }
     const char *type = store->operand_types.items[0];
     mlir_remove(load);
-    bool is_wrapped =
-        mlir_wrap(unit, mlir_next(other), store, repair->diag,
-                  arena_printf(unit->arena,
-                               "\"omp.atomic.update\"(%s) ({^bb0(%s: %s):\n"
-                               "\"omp.yield\"(%s) : (%s) -> ()\n}) : (%s) -> ()\n",
-                               mlir_assigned(store), load->result, type, store->operands.items[0],
-                               type, store->operand_types.items[1]));
+    bool is_wrapped = mlir_wrap(unit, mlir_next(other), store, repair->diag,
+                                snippet(unit, "atomic_update", mlir_assigned(store),
+                                        store->operand_types.items[1], load->result,
+                                        store->operands.items[0], type));
     mlir_remove(store);
     return is_wrapped;
 }
@@ -68,20 +64,11 @@ static const char *combiner(Repair *repair, const MlirOp *recipe, bool is_among_
                                     is_among_teams ? "teams" : "threads");
     if (mlir_symbol(unit, name))
         return name;
-    if (!mlir_declare(unit, THREAD_COUNT, "() -> i32", repair->diag) ||
+    if (!mlir_declare(unit, "omp_get_num_threads", "() -> i32", repair->diag) ||
         !mlir_add_before(
             unit, recipe, repair->diag,
-            "\"func.func\"() <{function_type = (%s, %s) -> (), sym_name = \"%s\"}> ({\n"
-            "^bb0(%%original: %s, %%copy: %s):\n%%count = %s : () -> i32\n"
-            "%%one = \"arith.constant\"() <{value = 1 : i32}> : () -> i32\n"
-            "%%alone = \"arith.cmpi\"(%%count, %%one) <{predicate = 0 : i64}> : (i32, i32) -> i1\n"
-            "\"fir.if\"(%%alone) ({\"fir.result\"() : () -> ()\n}, {\"fir.result\"() : () -> ()\n})"
-            " : (i1) -> ()\n\"func.return\"() : () -> ()\n}) {llvm.linkage = "
-            "#llvm.linkage<internal>, omp.declare_target = #omp.declaretarget<device_type = (any), "
-            "capture_clause = (to), automap = false>} : () -> ()\n",
-            type, type, name, type, type,
-            is_among_teams ? "\"arith.constant\"() <{value = 0 : i32}>"
-                           : "\"fir.call\"() <{callee = @" THREAD_COUNT "}>"))
+            snippet(unit, "combiner", name, type,
+                    snippet(unit, is_among_teams ? "unknown_thread_count" : "thread_count"))))
         return NULL;
     const MlirOp *choice = mlir_find_all(unit->arena, mlir_symbol(unit, name), "fir.if").items[0];
     vec_each (branch, &choice->regions)
@@ -121,8 +108,7 @@ static const char *write_out(Repair *repair, MlirOp *construct, const MlirOp *re
                             mlir_is(construct, "omp.teams") || mlir_is(first, "omp.distribute"));
     if (!name || !end ||
         !mlir_add_before(unit, end, repair->diag,
-                         "\"fir.call\"(%s, %s) <{callee = @\"%s\"}> : (%s, %s) -> ()\n", original,
-                         copy, name, type, type))
+                         snippet(unit, "combine", name, original, copy, type)))
         return NULL;
     if (regions[RECIPE_FREE].count)
         mlir_inline(unit, &regions[RECIPE_FREE], &copy, end);

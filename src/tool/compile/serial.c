@@ -6,8 +6,7 @@
 // it matters. The kernel is then generic: see worker/fortran/threads.c.
 #include "compile/mlir_values.h"
 #include "compile/repairs.h"
-
-#define END "\"omp.terminator\"() : () -> ()\n"
+#include "compile/snippets.h"
 
 static bool is_openmp(const MlirOp *op) {
     return text_starts_with(op->name, "omp.") && !mlir_is(op, "omp.terminator") &&
@@ -106,7 +105,7 @@ static bool is_sized_by_host(Arena *arena, const MlirOp *target_of_host) {
 }
 
 static bool flush_before(Repair *repair, const MlirOp *op) {
-    return mlir_add_before(repair->unit, op, repair->diag, "\"omp.flush\"() : () -> ()\n");
+    return mlir_add_before(repair->unit, op, repair->diag, snippet(repair->unit, "flush"));
 }
 
 static bool keep_serial(Repair *repair, const MlirOp *target, const MlirOp *target_of_host) {
@@ -142,13 +141,9 @@ bool repair_serial_statements(Repair *repair) {
 static bool run_on_one_thread(Repair *repair, MlirOp *loop, const MlirOp *next) {
     const char *v = mlir_new_value(repair->unit);
     return mlir_add_before(repair->unit, loop, repair->diag,
-                           "%s = \"arith.constant\"() <{value = false}> : () -> i1\n", v) &&
+                           snippet(repair->unit, "falsehood", v)) &&
            mlir_wrap(repair->unit, loop, next, repair->diag,
-                     arena_printf(repair->unit->arena,
-                                  "\"omp.master\"() ({\"omp.parallel\"(%s) <{operandSegmentSizes = "
-                                  "array<i32: 0, 0, 1, 0, 0, 0>}> ({" END "}) : (i1) -> ()\n" END
-                                  "}) : () -> ()\n",
-                                  v));
+                     snippet(repair->unit, "on_one_thread", v));
 }
 
 // On a device, flang leaves out the wait at the end of a DO construct, and ORDERED does nothing.
@@ -164,7 +159,7 @@ bool repair_waits(Repair *repair) {
         if (!next || mlir_get(*loop, "nowait") ||
             (mlir_is(next, "omp.terminator") && mlir_is(next->parent, "omp.parallel")))
             continue;
-        if (!mlir_add_before(repair->unit, next, repair->diag, "\"omp.barrier\"() : () -> ()\n"))
+        if (!mlir_add_before(repair->unit, next, repair->diag, snippet(repair->unit, "barrier")))
             return false;
     }
     return true;

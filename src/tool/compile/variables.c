@@ -9,14 +9,13 @@
 
 #include "abi/variables.h"
 #include "compile/mlir_values.h"
+#include "compile/snippets.h"
 #include "typeinfo/names.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
 #define DECLARE_TARGET "omp.declare_target"
-#define ADDRESS "!fir.ref<i8>"
-#define CHOICE_SIGNATURE "(" ADDRESS ", i64) -> " ADDRESS
 
 // The groups of a target region's operands that have block arguments, up to the maps.
 enum {
@@ -215,17 +214,10 @@ void variables_note_facts(const Mlir *host, UnitFacts *facts) {
 
 // The runtime walks an object by its type info, which the host's optimiser drops if it is unused.
 static bool keep_type_info(Repair *repair, const Static *variable) {
-    const char *type = mlir_derived_alias(repair->unit, mlir_get(variable->global, "type")),
-               *v = mlir_new_value(repair->unit);
+    const char *type = mlir_derived_alias(repair->unit, mlir_get(variable->global, "type"));
     repair->has_changed = true;
-    return mlir_add_before(
-        repair->unit, variable->global, repair->diag,
-        "\"fir.global\"() <{constant, linkName = \"weak\", sym_name = \"__fatweld_type_of%s\", "
-        "symref = @__fatweld_type_of%s, type = " ADDRESS "}> ({\n"
-        "%s_a = \"fir.type_desc\"() <{in_type = %s}> : () -> !fir.tdesc<%s>\n"
-        "%s = \"fir.convert\"(%s_a) : (!fir.tdesc<%s>) -> " ADDRESS "\n"
-        "\"fir.has_value\"(%s) : (" ADDRESS ") -> ()\n}) : () -> ()",
-        variable->symbol, variable->symbol, v, type, type, v, v, type, v);
+    return mlir_add_before(repair->unit, variable->global, repair->diag,
+                           snippet(repair->unit, "use_of_type_info", variable->symbol, type));
 }
 
 // A `link` variable becomes an ordinary one, which is all that other units take it for. A map then
@@ -262,21 +254,16 @@ static bool ask_link(Repair *repair, MlirBlock *body, MlirArgument *copy, const 
                      uint64_t offset) {
     Mlir *unit = repair->unit;
     const char *v = mlir_new_value(unit), *used = copy->name,
-               *function = arena_printf(unit->arena, "\"" COPY_OR_VARIABLE_PREFIX "%s\"", symbol);
+               *function = arena_printf(unit->arena, COPY_OR_VARIABLE_PREFIX "%s", symbol);
     copy->name = v;
     if (!mlir_symbol(unit, function) &&
-        !mlir_add_before(unit, mlir_definitions(unit)->items[0], repair->diag,
-                         "\"func.func\"() <{function_type = " CHOICE_SIGNATURE
-                         ", sym_name = %s, sym_visibility = \"private\"}> ({}) : () -> ()",
-                         function))
+        !mlir_add_before(
+            unit, mlir_definitions(unit)->items[0], repair->diag,
+            snippet(unit, "declaration", function, "(!fir.ref<i8>, i64) -> !fir.ref<i8>")))
         return false;
     return mlir_add_before(unit, body->ops.items[0], repair->diag,
-                           "%s_a = \"fir.convert\"(%s) : (%s) -> " ADDRESS "\n"
-                           "%s_b = \"arith.constant\"() <{value = %" PRIu64 " : i64}> : () -> i64\n"
-                           "%s_c = \"fir.call\"(%s_a, %s_b) <{callee = @%s}> : " CHOICE_SIGNATURE
-                           "\n"
-                           "%s = \"fir.convert\"(%s_c) : (" ADDRESS ") -> %s\n",
-                           v, v, copy->type, v, offset, v, v, v, function, used, v, copy->type);
+                           snippet(unit, "copy_or_variable", used, v, copy->type,
+                                   arena_printf(unit->arena, "%" PRIu64, offset), function));
 }
 
 static bool mend_copies(Repair *repair, const Statics *statics, const MlirOp *region) {

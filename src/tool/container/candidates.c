@@ -156,25 +156,25 @@ static const Code *find_best(const Loader *loader, const Container *container, O
     return best;
 }
 
-// Marks the best and those that tie with it, and returns the best.
-static const Code *mark_best(const Loader *loader, const Container *container, Order order,
-                             bool *marks) {
+// Chooses the best and those that tie with it, and returns the best.
+static const Code *choose_best(const Loader *loader, const Container *container, Order order,
+                               bool *is_chosen) {
     const Code *best = find_best(loader, container, order, FIT_RUNS);
     for (size_t i = 0; best && i < container->codes.count; i++) {
         const Code *code = &container->codes.items[i];
-        marks[i] |= code->target.arch.sm == best->target.arch.sm && code->kind == best->kind &&
-                    fit_of(loader, code) == FIT_RUNS;
+        is_chosen[i] |= code->target.arch.sm == best->target.arch.sm && code->kind == best->kind &&
+                        fit_of(loader, code) == FIT_RUNS;
     }
     return best;
 }
 
-static Codes list_marked(Arena *arena, const Container *container, const bool *marks,
+static Codes list_chosen(Arena *arena, const Container *container, const bool *is_chosen,
                          const Code *first) {
     Codes codes = {0};
     if (first)
         vec_push(arena, &codes, first);
     vec_each (code, &container->codes)
-        if (marks[code - container->codes.items] && code != first)
+        if (is_chosen[code - container->codes.items] && code != first)
             vec_push(arena, &codes, code);
     return codes;
 }
@@ -213,13 +213,13 @@ Candidates candidates_find(Arena *arena, const Container *container, const Loade
          *is_best_ptx = arena_array(&temporary, bool, container->codes.count);
     const Code *newest_choice = NULL;
     vec_each (loader, loaders) {
-        const Code *choice = mark_best(loader, container, BY_MANUAL, is_candidate);
-        mark_best(loader, container, BY_NVLINK, is_candidate);
+        const Code *choice = choose_best(loader, container, BY_MANUAL, is_candidate);
+        choose_best(loader, container, BY_NVLINK, is_candidate);
         newest_choice = choice ? choice : newest_choice;
     }
-    mark_best(vec_last(loaders), container, PTX_ONLY, is_best_ptx);
-    Candidates found = {.codes = list_marked(arena, container, is_candidate, newest_choice),
-                        .best_ptx = list_marked(arena, container, is_best_ptx, NULL)};
+    choose_best(vec_last(loaders), container, PTX_ONLY, is_best_ptx);
+    Candidates found = {.codes = list_chosen(arena, container, is_candidate, newest_choice),
+                        .best_ptx = list_chosen(arena, container, is_best_ptx, NULL)};
     if (found.codes.count)
         find_doubts(container, loaders, &found);
     return found;

@@ -95,33 +95,33 @@ bool find_in_sections(Search *search, const ElfFile *host, const ContainerFormat
     return true;
 }
 
-// A quick test for the formats' marks. It holds the first and the fourth byte of each mark,
-// repeated in every lane of a vector.
+// A quick test for the formats' signatures. It holds the first and the fourth byte of each
+// signature, repeated in every lane of a vector.
 
 typedef struct {
     Lanes first[2 * COUNT_OF(formats)], fourth[2 * COUNT_OF(formats)];
     size_t count;
 } Sieve;
 
-static void add_mark(Sieve *sieve, const char *mark) {
+static void add_signature(Sieve *sieve, const char *signature) {
     for (size_t i = 0; i < sieve->count; i++)
-        if ((char)sieve->first[i][0] == mark[0] && (char)sieve->fourth[i][0] == mark[3])
+        if ((char)sieve->first[i][0] == signature[0] && (char)sieve->fourth[i][0] == signature[3])
             return;
-    memset(&sieve->first[sieve->count], mark[0], sizeof(Lanes));
-    memset(&sieve->fourth[sieve->count++], mark[3], sizeof(Lanes));
+    memset(&sieve->first[sieve->count], signature[0], sizeof(Lanes));
+    memset(&sieve->fourth[sieve->count++], signature[3], sizeof(Lanes));
 }
 
 static Sieve make_sieve(void) {
     Sieve sieve = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        for (size_t j = 0; j < COUNT_OF(formats[i]->marks) && formats[i]->marks[j]; j++)
-            add_mark(&sieve, formats[i]->marks[j]);
+        for (size_t j = 0; j < COUNT_OF(formats[i]->signatures) && formats[i]->signatures[j]; j++)
+            add_signature(&sieve, formats[i]->signatures[j]);
     return sieve;
 }
 
-// The first offset before the end at which a mark may start, or else one at or past the end.
-// Libraries have tens of megabytes of data, so this tries 32 places at once for all the marks.
-static size_t skip_to_mark(const Sieve *sieve, Bytes data, size_t at, size_t end) {
+// The first offset before the end at which a signature may start, or else one at or past the end.
+// Libraries have tens of megabytes of data, so this tries 32 places at once for all the signatures.
+static size_t skip_to_signature(const Sieve *sieve, Bytes data, size_t at, size_t end) {
     for (; at < end && at + 2 * sizeof(Lanes) + 3 <= data.size; at += 2 * sizeof(Lanes)) {
         const Lanes *first = (const Lanes *)(data.data + at),
                     *fourth = (const Lanes *)(data.data + at + 3);
@@ -139,19 +139,19 @@ static size_t skip_to_mark(const Sieve *sieve, Bytes data, size_t at, size_t end
     return at;
 }
 
-static bool has_mark(const ContainerFormat *format, Bytes bytes) {
-    for (size_t i = 0; i < COUNT_OF(format->marks) && format->marks[i]; i++)
-        if (bytes_start_with(bytes, format->marks[i]))
+static bool has_signature(const ContainerFormat *format, Bytes bytes) {
+    for (size_t i = 0; i < COUNT_OF(format->signatures) && format->signatures[i]; i++)
+        if (bytes_start_with(bytes, format->signatures[i]))
             return true;
     return false;
 }
 
 // Returns the size of the container at this offset, or 0 if there is none. Anything may look like
-// a mark: cudart's own code holds the fatbin's.
+// a signature: cudart's own code holds the fatbin's.
 static size_t try_formats(Search *search, const ElfSection *section, size_t at) {
     Bytes rest = read_rest(&(Reader){.bytes = section->bytes}, at);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (!has_mark(formats[i], rest))
+        if (!has_signature(formats[i], rest))
             continue;
         SCOPED_ARENA(messages);
         Container container = begin(search, formats[i], section);
@@ -170,7 +170,7 @@ void find_in_data(Search *search, const ElfSection *section) {
     Bytes data = section->bytes;
     Sieve sieve = make_sieve();
     for (size_t at = 0, forgotten = 0; at < data.size;) {
-        at = skip_to_mark(&sieve, data, at, forgotten + FORGET_EVERY);
+        at = skip_to_signature(&sieve, data, at, forgotten + FORGET_EVERY);
         size_t size = try_formats(search, section, at);
         at += size ? size : 1;
         if (at - forgotten >= FORGET_EVERY || at >= data.size) {

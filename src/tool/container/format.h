@@ -40,7 +40,7 @@ struct ContainerFormat {
     // Find: in sections of its own, as a whole file, and among ordinary data.
     bool (*owns_section)(const char *name);
     bool (*starts_file)(Bytes bytes);
-    const char *marks[2]; // what one may start with: four bytes or more, none of them zero
+    const char *signatures[2]; // what one may start with: four bytes or more, none of them zero
 
     // List: reads the container at the offset, and sets its bytes and codes. The caller has already
     // set its format, member and section.
@@ -80,6 +80,6 @@ void container_add_code(Arena *arena, Container *container, Code code);
 // For codes that were compressed as one: divides the stored bytes among those from `first` on, in
 // proportion to their decoded sizes.
 void container_share_stored_size(Container *container, size_t first);
-// Marks the container as of an unknown version. It gets a single code with this name, such as
+// Takes the container to be of an unknown version. It gets a single code with this name, such as
 // "fatbin version 2".
 void container_set_unknown(Arena *arena, Container *container, Bytes bytes, const char *name);

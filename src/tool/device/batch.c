@@ -161,8 +161,8 @@ bool batch_run_stages(Batch *batch, const DeviceJob *jobs, size_t count, DeviceR
     return true;
 }
 
-bool batch_run_on_each(Batch *batch, StageScope scope, const DeviceUnits *units,
-                       UnitResult **results, Diag *diag) {
+bool batch_run_on_each(Batch *batch, StageTask task, const DeviceUnits *units, UnitResult **results,
+                       Diag *diag) {
     Arena *arena = batch->assembler.arena;
     VEC(BundlePiece) pieces = {0};
     vec_each (unit, units)
@@ -175,7 +175,7 @@ bool batch_run_on_each(Batch *batch, StageScope scope, const DeviceUnits *units,
     DeviceJob *jobs = arena_array(arena, DeviceJob, count);
     for (size_t i = 0; i < count; i++)
         jobs[i] = (DeviceJob){
-            .options = arena_new(arena, DeviceOptions), .scope = scope, .output_name = "none"};
+            .options = arena_new(arena, DeviceOptions), .task = task, .output_name = "none"};
     for (size_t i = 0; i < units->count; i++)
         vec_push(arena, &jobs[numbers[i]].units, units->items[i]);
     DeviceResult *of_jobs = arena_array(arena, DeviceResult, count);

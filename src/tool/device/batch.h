@@ -19,9 +19,9 @@ bool batch_open(Assembler assembler, Batch *batch, Diag *diag);
 bool batch_run_stages(Batch *batch, const DeviceJob *jobs, size_t count, DeviceResult *results,
                       Diag *diag);
 
-// For a scope that handles each unit by itself. Small units share a start of the worker.
-bool batch_run_on_each(Batch *batch, StageScope scope, const DeviceUnits *units,
-                       UnitResult **results, Diag *diag);
+// For a task that handles each unit by itself. Small units share a start of the worker.
+bool batch_run_on_each(Batch *batch, StageTask task, const DeviceUnits *units, UnitResult **results,
+                       Diag *diag);
 
 typedef struct {
     Bytes ptx;

@@ -1,29 +1,6 @@
 #include "device/facts.h"
 
-#include <jansson.h>
-
-// Paths and options need not be UTF-8, so each byte goes as the character of that number.
-static json_t *bytes_as_json(const char *text) {
-    SCOPED_ARENA(arena);
-    Buffer wide = {.arena = &arena};
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
-        if (*byte < 0x80)
-            buffer_add(&wide, byte, 1);
-        else
-            buffer_printf(&wide, "%c%c", 0xc0 | *byte >> 6, 0x80 | (*byte & 0x3f));
-    return json_string(buffer_text(&wide));
-}
-
-static const char *bytes_from_json(Arena *arena, const json_t *string) {
-    Buffer narrow = {.arena = arena};
-    for (const unsigned char *byte = (const unsigned char *)json_string_value(string); *byte;
-         byte++)
-        if (*byte < 0x80)
-            buffer_add(&narrow, byte, 1);
-        else if (*byte >= 0xc0)
-            buffer_printf(&narrow, "%c", (*byte & 3) << 6 | (byte[1] & 0x3f));
-    return buffer_text(&narrow);
-}
+#include "base/json.h"
 
 static const struct {
     const char *key;
@@ -37,35 +14,20 @@ static const struct {
 const char *facts_write(Arena *arena, const UnitFacts *facts) {
     json_t *root =
         json_pack("{si so sb sb sb}", "version", FACTS_VERSION, "source",
-                  bytes_as_json(facts->source), "has_entries", facts->has_entries, "wants_lines",
-                  facts->wants_lines, "is_for_debugger", facts->is_for_debugger);
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        json_t *array = json_array();
-        vec_each (item, (const Strings *)((const char *)facts + lists[i].offset))
-            json_array_append_new(array, bytes_as_json(*item));
-        json_object_set_new(root, lists[i].key, array);
-    }
+                  json_of_exact_text(facts->source), "has_entries", facts->has_entries,
+                  "wants_lines", facts->wants_lines, "is_for_debugger", facts->is_for_debugger);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        json_object_set_new(
+            root, lists[i].key,
+            json_of_exact_texts((const Strings *)((const char *)facts + lists[i].offset)));
     json_t *variables = json_array();
     vec_each (fact, &facts->variables)
         json_array_append_new(variables,
-                              json_pack("[ooIIi]", bytes_as_json(fact->symbol),
-                                        bytes_as_json(fact->type), (json_int_t)fact->offset,
+                              json_pack("[ooIIi]", json_of_exact_text(fact->symbol),
+                                        json_of_exact_text(fact->type), (json_int_t)fact->offset,
                                         (json_int_t)fact->size, (int)fact->flags));
     json_object_set_new(root, "variables", variables);
-    char *text = json_dumps(root, JSON_COMPACT);
-    const char *kept = arena_printf(arena, "%s", text);
-    free(text);
-    json_decref(root);
-    return kept;
-}
-
-static bool read_list(Arena *arena, const json_t *array, Strings *list) {
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        if (!json_is_string(json_array_get(array, i)))
-            return false;
-        vec_push(arena, list, bytes_from_json(arena, json_array_get(array, i)));
-    }
-    return json_is_array(array);
+    return json_line(arena, json_owned(arena, root));
 }
 
 static bool read_variables(Arena *arena, const json_t *array, VariableFacts *list) {
@@ -78,7 +40,7 @@ static bool read_variables(Arena *arena, const json_t *array, VariableFacts *lis
             !json_is_string(symbol) || !json_is_string(type))
             return false;
         vec_push(arena, list,
-                 (VariableFact){bytes_from_json(arena, symbol), bytes_from_json(arena, type),
+                 (VariableFact){json_exact_text(arena, symbol), json_exact_text(arena, type),
                                 (uint64_t)offset, (uint64_t)size, (unsigned)flags});
     }
     return json_is_array(array);
@@ -91,11 +53,11 @@ static bool read_fields(Arena *arena, json_t *root, UnitFacts *facts) {
                     "wants_lines", &wants_lines, "is_for_debugger", &is_for_debugger) ||
         !json_is_string(source))
         return false;
-    *facts = (UnitFacts){bytes_from_json(arena, source), has_entries, wants_lines,
+    *facts = (UnitFacts){json_exact_text(arena, source), has_entries, wants_lines,
                          .is_for_debugger = is_for_debugger};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (!read_list(arena, json_object_get(root, lists[i].key),
-                       (Strings *)((char *)facts + lists[i].offset)))
+        if (!json_exact_texts(arena, json_object_get(root, lists[i].key),
+                              (Strings *)((char *)facts + lists[i].offset)))
             return false;
     return read_variables(arena, json_object_get(root, "variables"), &facts->variables);
 }

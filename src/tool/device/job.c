@@ -82,7 +82,6 @@ static bool finish(const Assembler *assembler, const DeviceJob *job, Bytes *code
 bool device_job_run(const DeviceRequest *request, Diag *diag) {
     SCOPED_ARENA(arena);
     DeviceJob job = {.options = &request->options,
-                     .scope = STAGE_PART,
                      .emit = request->emit,
                      .arch = request->arch,
                      .output_name = request->output};

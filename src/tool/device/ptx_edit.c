@@ -88,7 +88,7 @@ static void replace_use(PtxEditor *editor, PtxTokens statement, const AddressUse
     ptx_editor_skip_to(editor, statement.end->data);
 }
 
-static void mark_managed(PtxEditor *editor, const PtxDeclaration *variable) {
+static void annotate_managed(PtxEditor *editor, const PtxDeclaration *variable) {
     const Bytes *space = NULL;
     for (const Bytes *token = variable->all.first; token != variable->all.end; token++) {
         if (bytes_equal(*token, ".managed"))
@@ -115,7 +115,7 @@ Bytes ptx_edit(Arena *arena, const PtxPlan *plan, const char *tag, const Strings
     Map slot_of = {0}; // by descriptor
     vec_each (declaration, &ptx->declarations) {
         if (declaration->kind == PTX_VARIABLE && strings_contain(managed, declaration->name))
-            mark_managed(&editor, declaration);
+            annotate_managed(&editor, declaration);
         PtxTokens body = declaration->body, statement;
         AddressUse use;
         while (declaration->kind != PTX_VARIABLE && ptx_next_statement(&body, &statement)) {

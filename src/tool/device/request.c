@@ -1,15 +1,14 @@
-// The request is a list of words (base/words.h), in pairs of a key and a value.
 #include "device/request.h"
 
 #include "base/file.h"
-#include "base/words.h"
+#include "base/json.h"
 
 typedef enum {
     FIELD_FLAG,
     FIELD_NUMBER,
     FIELD_TEXT,
     FIELD_LIST,
-    FIELD_UNITS, // the value is a name, and the pairs that follow are about that unit
+    FIELD_UNITS,
 } FieldKind;
 
 typedef struct {
@@ -23,11 +22,13 @@ typedef struct {
 static const Field fields[] = {FIELD(units, UNITS),
                                FIELD(libraries, UNITS),
                                FIELD(openmp_libraries, UNITS),
-                               FIELD(scope, NUMBER),
+                               FIELD(task, NUMBER),
                                FIELD(emit, NUMBER),
                                FIELD(image_number, NUMBER),
                                FIELD(output_name, TEXT),
                                FIELD(triple, TEXT),
+                               FIELD(is_whole_program, FLAG),
+                               FIELD(is_openmp, FLAG),
                                FIELD(is_unoptimised, FLAG),
                                FIELD(has_stock_code, FLAG),
                                FIELD(reports_ir, FLAG),
@@ -40,150 +41,143 @@ static const Field fields[] = {FIELD(units, UNITS),
                                FIELD(pointed_at, LIST),
                                FIELD(llvm_options, LIST)};
 
-// If it has no value, that is the path of a file with these contents.
+// The job, and beside it the code of its units, which refer to theirs by number.
 typedef struct {
-    const char *key, *value;
-    Bytes contents;
-} Pair;
+    Arena *arena;
+    json_t *json;
+    VEC(Bytes) codes;
+} Request;
 
-typedef VEC(Pair) Pairs;
-
-static void add_pair(Arena *arena, Pairs *pairs, const char *key, const char *value) {
-    if (value)
-        vec_push(arena, pairs, (Pair){key, .value = value});
+static json_t *text_or_null(const char *text) {
+    return text ? json_of_exact_text(text) : json_null();
 }
 
-static void add_field(Arena *arena, Pairs *pairs, const Field *field, const void *value) {
-    switch (field->kind) {
-    case FIELD_FLAG:
-        add_pair(arena, pairs, field->key, *(const bool *)value ? "yes" : NULL);
-        break;
-    case FIELD_NUMBER:
-        add_pair(arena, pairs, field->key, arena_printf(arena, "%u", *(const unsigned *)value));
-        break;
-    case FIELD_TEXT:
-        add_pair(arena, pairs, field->key, *(const char *const *)value);
-        break;
-    case FIELD_LIST:
-        vec_each (item, (const Strings *)value)
-            add_pair(arena, pairs, field->key, *item);
-        break;
-    case FIELD_UNITS:
-        vec_each (unit, (const DeviceUnits *)value) {
-            add_pair(arena, pairs, field->key, unit->name);
-            vec_push(arena, pairs, (Pair){"code", .contents = unit->code});
-            add_pair(arena, pairs, "facts", unit->facts);
-            add_pair(arena, pairs, "from_library", unit->is_from_library ? "yes" : NULL);
-        }
+static json_t *describe_units(Request *request, const DeviceUnits *units) {
+    json_t *array = json_array();
+    vec_each (unit, units) {
+        json_array_append_new(array, json_pack("{so so sb sI}", "name", text_or_null(unit->name),
+                                               "facts", text_or_null(unit->facts),
+                                               "is_from_library", unit->is_from_library, "code",
+                                               (json_int_t)request->codes.count));
+        vec_push(request->arena, &request->codes, unit->code);
     }
+    return array;
 }
 
-static Pairs pairs_of(Arena *arena, const DeviceJob *job) {
-    Pairs pairs = {0};
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        add_field(arena, &pairs, &fields[i], (const char *)job + fields[i].offset);
-    vec_each (option, &job->options->as_given)
-        add_pair(arena, &pairs, "option", *option);
-    add_pair(arena, &pairs, "arch", job->arch.sm ? arch_name(arena, job->arch) : NULL);
-    if (job->host) {
-        add_pair(arena, &pairs, "host", "yes");
-        vec_each (object, &job->host->objects)
-            add_pair(arena, &pairs, "host_type", (*object)->symbol);
-    }
-    return pairs;
+static json_t *describe_field(Request *request, FieldKind kind, const void *value) {
+    return kind == FIELD_FLAG     ? json_boolean(*(const bool *)value)
+           : kind == FIELD_NUMBER ? json_integer(*(const unsigned *)value)
+           : kind == FIELD_TEXT   ? text_or_null(*(const char *const *)value)
+           : kind == FIELD_LIST   ? json_of_exact_texts(value)
+                                  : describe_units(request, value);
+}
+
+static json_t *describe_host_types(const HostTypes *host) {
+    json_t *array = json_array();
+    vec_each (object, &host->objects)
+        json_array_append_new(array, json_of_exact_text((*object)->symbol));
+    return array;
+}
+
+static Request describe(Arena *arena, const DeviceJob *job) {
+    json_t *json =
+        json_pack("{so so so}", "options", json_of_exact_texts(&job->options->as_given), "arch",
+                  text_or_null(job->arch.sm ? arch_name(arena, job->arch) : NULL), "host",
+                  job->host ? describe_host_types(job->host) : json_null());
+    Request request = {arena, .json = json_owned(arena, json)};
+    for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
+        json_object_set_new(
+            json, field->key,
+            describe_field(&request, field->kind, (const char *)job + field->offset));
+    return request;
 }
 
 void device_job_add_to_key(const DeviceJob *job, CacheKey *key) {
     SCOPED_ARENA(arena);
-    Pairs pairs = pairs_of(&arena, job);
-    vec_each (pair, &pairs) {
-        cache_key_add_text(key, pair->key);
-        cache_key_add(key, pair->value ? bytes_of_string(pair->value) : pair->contents);
-    }
+    Request request = describe(&arena, job);
+    cache_key_add_text(key, json_line(&arena, request.json));
+    vec_each (code, &request.codes)
+        cache_key_add(key, *code);
 }
 
-bool request_write(Arena *arena, Scratch *scratch, const DeviceJob *job, const char *output_path,
-                   Bytes *request, Diag *diag) {
-    Pairs pairs = pairs_of(arena, job);
-    Strings words = {0};
-    vec_each (pair, &pairs) {
-        strings_add(arena, &words, pair->key,
-                    pair->value ? pair->value : scratch_path(scratch, pair->key));
-        if (!pair->value && !file_write(*vec_last(&words), pair->contents, diag))
+bool request_write(Scratch *scratch, const DeviceJob *job, const char *output_path,
+                   const char *request_path, Diag *diag) {
+    SCOPED_ARENA(arena);
+    Request request = describe(&arena, job);
+    Strings paths = {0};
+    vec_each (code, &request.codes) {
+        vec_push(&arena, &paths, scratch_path(scratch, "code"));
+        if (!file_write(*vec_last(&paths), *code, diag))
             return false;
     }
-    strings_add(arena, &words, "output_path", output_path);
-    *request = words_join(arena, words.items, words.count);
+    json_object_set_new(request.json, "code_paths", json_of_exact_texts(&paths));
+    json_object_set_new(request.json, "output_path", json_of_exact_text(output_path));
+    return file_write(request_path, bytes_of_string(json_line(&arena, request.json)), diag);
+}
+
+static bool take_units(Arena *arena, const json_t *array, const json_t *paths, DeviceUnits *units,
+                       Diag *diag) {
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *given = json_array_get(array, i);
+        DeviceUnit unit = {json_exact_text(arena, json_object_get(given, "name")),
+                           .facts = json_exact_text(arena, json_object_get(given, "facts")),
+                           .is_from_library =
+                               json_is_true(json_object_get(given, "is_from_library"))};
+        size_t number = (size_t)json_integer_value(json_object_get(given, "code"));
+        const char *path = json_exact_text(arena, json_array_get(paths, number));
+        if (!file_read(arena, path ? path : "", &unit.code, diag))
+            return false;
+        vec_push(arena, units, unit);
+    }
     return true;
 }
 
-typedef struct {
-    Arena *arena;
-    DeviceJob *job;
-    DeviceOptions *options;
-    HostTypes *host;
-    DeviceUnit *unit; // the last that was named
-    const char *output_path;
-} Reading;
-
-static void take_field(Reading *reading, const Field *field, const char *text) {
-    void *value = (char *)reading->job + field->offset;
-    switch (field->kind) {
-    case FIELD_FLAG:
-        *(bool *)value = true;
-        break;
-    case FIELD_NUMBER:
-        text_to_unsigned(text, value);
-        break;
-    case FIELD_TEXT:
-        *(const char **)value = text;
-        break;
-    case FIELD_LIST:
-        vec_push(reading->arena, (Strings *)value, text);
-        break;
-    case FIELD_UNITS:
-        vec_push(reading->arena, (DeviceUnits *)value, (DeviceUnit){.name = text});
-        reading->unit = vec_last((DeviceUnits *)value);
-    }
-}
-
-static bool take_pair(Reading *reading, const char *key, const char *value, Diag *diag) {
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (text_equal(key, fields[i].key)) {
-            take_field(reading, &fields[i], value);
-            return true;
-        }
-    if (text_equal(key, "code") && reading->unit)
-        return file_read(reading->arena, value, &reading->unit->code, diag);
-    if (text_equal(key, "option"))
-        return device_option_set(reading->arena, reading->options, value, diag);
-    if (text_equal(key, "facts") && reading->unit)
-        reading->unit->facts = value;
-    else if (text_equal(key, "from_library") && reading->unit)
-        reading->unit->is_from_library = true;
-    else if (text_equal(key, "arch"))
-        arch_parse(value, &reading->job->arch);
-    else if (text_equal(key, "host"))
-        reading->job->host = reading->host;
-    else if (text_equal(key, "host_type"))
-        host_types_add(reading->arena, reading->host, (HostObject){.symbol = value});
-    else if (text_equal(key, "output_path"))
-        reading->output_path = value;
-    else
+static bool take_field(Arena *arena, const json_t *request, const Field *field, DeviceJob *job,
+                       Diag *diag) {
+    const json_t *given = json_object_get(request, field->key);
+    void *value = (char *)job + field->offset;
+    if (!given)
         return fail(diag, "the LLVM worker is from another release; reinstall fatweld");
+    if (field->kind == FIELD_FLAG)
+        *(bool *)value = json_is_true(given);
+    else if (field->kind == FIELD_NUMBER)
+        *(unsigned *)value = (unsigned)json_integer_value(given);
+    else if (field->kind == FIELD_TEXT)
+        *(const char **)value = json_exact_text(arena, given);
+    else if (field->kind == FIELD_LIST)
+        json_exact_texts(arena, given, value);
+    else
+        return take_units(arena, given, json_object_get(request, "code_paths"), value, diag);
     return true;
 }
 
-bool request_read(Arena *arena, Bytes request, DeviceJob *job, const char **output_path,
+static const HostTypes *take_host_types(Arena *arena, const json_t *array) {
+    Strings symbols = {0};
+    if (!json_exact_texts(arena, array, &symbols))
+        return NULL;
+    HostTypes *host = arena_new(arena, HostTypes);
+    vec_each (symbol, &symbols)
+        host_types_add(arena, host, (HostObject){.symbol = *symbol});
+    return host;
+}
+
+bool request_read(Arena *arena, const char *request_path, DeviceJob *job, const char **output_path,
                   Diag *diag) {
-    Reading reading = {arena, job, arena_new(arena, DeviceOptions),
-                       .host = arena_new(arena, HostTypes)};
-    *job = (DeviceJob){.options = reading.options};
-    Strings words = words_split(arena, request);
-    for (size_t i = 0; i + 1 < words.count; i += 2)
-        if (!take_pair(&reading, words.items[i], words.items[i + 1], diag))
+    const json_t *request = json_owned(arena, json_load_file(request_path, 0, NULL));
+    DeviceOptions *options = arena_new(arena, DeviceOptions);
+    *job = (DeviceJob){.options = options,
+                       .host = take_host_types(arena, json_object_get(request, "host"))};
+    for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if (!take_field(arena, request, field, job, diag))
             return false;
-    *output_path = reading.output_path;
-    return ((job->units.count || job->triple) && job->output_name && reading.output_path) ||
-           fail(diag, "the request to the LLVM worker is incomplete");
+    const char *arch = json_exact_text(arena, json_object_get(request, "arch"));
+    if (arch)
+        arch_parse(arch, &job->arch);
+    Strings given = {0};
+    json_exact_texts(arena, json_object_get(request, "options"), &given);
+    vec_each (option, &given)
+        if (!device_option_set(arena, options, *option, diag))
+            return false;
+    *output_path = json_exact_text(arena, json_object_get(request, "output_path"));
+    return true;
 }

@@ -4,7 +4,8 @@
 #include "device/stage.h"
 
 #include "base/file.h"
-#include "base/words.h"
+#include "base/json.h"
+#include "base/timing.h"
 #include "device/protocol.h"
 #include "device/request.h"
 #include "format/bitcode.h"
@@ -50,21 +51,65 @@ bool device_stage_prepare(Arena *arena, Scratch *scratch, const DeviceJob *job, 
     *run = (StageRun){{.stderr_path = scratch_path(scratch, "messages")},
                       scratch_path(scratch, "report"),
                       scratch_path(scratch, "code")};
-    Bytes text;
     const char *request = scratch_path(scratch, "request");
     strings_add(arena, &run->command.args, device_job_worker(arena, job), request,
                 run->report_path);
-    return request_write(arena, scratch, job, run->output_path, &text, diag) &&
-           file_write(request, text, diag) &&
+    return request_write(scratch, job, run->output_path, request, diag) &&
            file_write(run->command.stderr_path, (Bytes){0}, diag) &&
            file_write(run->report_path, (Bytes){0}, diag) &&
            file_write(run->output_path, (Bytes){0}, diag);
 }
 
+typedef struct {
+    const char *key;
+    json_t *value;
+} Entry;
+
+typedef VEC(Entry) Entries;
+
+// A crash may have cut the last line short.
+static Entries entries_of(Arena *arena, Bytes report) {
+    Entries entries = {0};
+    Strings lines = strings_split(arena, bytes_to_string(arena, report), "\n");
+    vec_each (line, &lines) {
+        Entry entry;
+        if (!json_unpack(json_owned(arena, json_loads(*line, 0, NULL)), "[so]", &entry.key,
+                         &entry.value))
+            vec_push(arena, &entries, entry);
+    }
+    return entries;
+}
+
+static const char *text_at(Arena *arena, const json_t *array, size_t place) {
+    const char *text = json_exact_text(arena, json_array_get(array, place));
+    return text ? text : "";
+}
+
+static uint64_t number_at(const json_t *array, size_t place) {
+    return (uint64_t)json_integer_value(json_array_get(array, place));
+}
+
+static void note_timings(Bytes report, Diag *diag) {
+    SCOPED_ARENA(arena);
+    Entries entries = entries_of(&arena, report);
+    const json_t *step = NULL;
+    vec_each (entry, &entries) {
+        bool is_step = text_equal(entry->key, REPORT_STEP);
+        if (step && (is_step || text_equal(entry->key, REPORT_END)))
+            timing_note(diag, arena_printf(&arena, "  %s", text_at(&arena, step, 0)),
+                        json_real_value(is_step ? json_array_get(entry->value, 1) : entry->value) -
+                            json_real_value(json_array_get(step, 1)));
+        step = is_step ? entry->value : step;
+    }
+}
+
 bool device_stage_collect(Arena *arena, const StageRun *run, StageOutput *output, Diag *diag) {
-    return file_read(arena, run->command.stderr_path, &output->messages, diag) &&
-           file_read(arena, run->report_path, &output->report, diag) &&
-           file_read(arena, run->output_path, &output->code, diag);
+    if (!file_read(arena, run->command.stderr_path, &output->messages, diag) ||
+        !file_read(arena, run->report_path, &output->report, diag))
+        return false;
+    if (timing_is_wanted())
+        note_timings(output->report, diag);
+    return file_read(arena, run->output_path, &output->code, diag);
 }
 
 typedef struct {
@@ -88,16 +133,14 @@ static Strings *list_for(DeviceResult *result, const char *key) {
                                {REPORT_PROPERTY, &result->properties},
                                {REPORT_UNDEFINED, &result->undefined},
                                {REPORT_IMAGE_NEED, &result->image_needs},
-                               {REPORT_HOST_VARIABLE, &result->host_variables},
-                               {REPORT_KERNEL_VARIABLES, &result->kernel_variables},
                                {REPORT_HOST_ADDRESS_IN_RECORD, &result->addresses_in_record},
                                {REPORT_HOST_ADDRESS_IN_PLACE, &result->addresses_in_places}};
     return find_list(lists, COUNT_OF(lists), key);
 }
 
-// Reads one pair about a unit. Its size takes that much code off the front of `rest`.
-static void read_about_unit(Arena *arena, const char *key, const char *value, Bytes *rest,
-                            UnitResult *unit) {
+// A unit's size takes that much code off the front of `rest`.
+static void read_about_unit(Arena *arena, const Entry *entry, Bytes *rest, UnitResult *unit) {
+    const char *key = entry->key, *value = json_exact_text(arena, entry->value);
     DeviceSymbols *symbols = &unit->symbols;
     const KeyedList lists[] = {
         {REPORT_OWNS, &symbols->owns},      {REPORT_OFFERS, &symbols->offers},
@@ -107,24 +150,44 @@ static void read_about_unit(Arena *arena, const char *key, const char *value, By
     if (list) {
         vec_push(arena, list, value);
     } else if (text_equal(key, REPORT_WEIGHT)) {
-        symbols->weight = strtoull(value, NULL, 10);
+        symbols->weight = (uint64_t)json_integer_value(entry->value);
     } else if (text_equal(key, REPORT_SETTINGS)) {
         symbols->settings = value;
     } else if (text_equal(key, REPORT_UNIT_SIZE)) {
         Reader reader = {.bytes = *rest};
-        unit->code = read_slice(&reader, 0, strtoull(value, NULL, 10));
+        unit->code = read_slice(&reader, 0, (uint64_t)json_integer_value(entry->value));
         *rest = read_rest(&reader, unit->code.size);
     }
+}
+
+static HostVariable read_host_variable(Arena *arena, const json_t *array) {
+    return (HostVariable){text_at(arena, array, 0),
+                          {text_at(arena, array, 1), text_at(arena, array, 2), number_at(array, 3),
+                           number_at(array, 4), (unsigned)number_at(array, 5)},
+                          number_at(array, 6)};
+}
+
+static KernelUses read_kernel_uses(Arena *arena, const json_t *array) {
+    KernelUses kernel = {text_at(arena, array, 0), json_is_true(json_array_get(array, 1)),
+                         .starts_threads = json_is_true(json_array_get(array, 2))};
+    const json_t *uses = json_array_get(array, 3);
+    for (size_t i = 0; i < json_array_size(uses); i++) {
+        const json_t *use = json_array_get(uses, i);
+        vec_push(arena, &kernel.uses,
+                 (VariableUse){(uint32_t)number_at(use, 0), json_is_true(json_array_get(use, 1))});
+    }
+    return kernel;
 }
 
 static bool read_report(Arena *arena, StageOutput output, int status, DeviceResult *result,
                         Diag *diag) {
     *result = (DeviceResult){.code = output.code};
-    Strings words = words_split(arena, output.report);
+    SCOPED_ARENA(parsed);
+    Entries entries = entries_of(&parsed, output.report);
     const char *step = "starting";
     Bytes code = output.code;
-    for (size_t i = 0; i + 1 < words.count; i += 2) {
-        const char *key = words.items[i], *value = words.items[i + 1];
+    vec_each (entry, &entries) {
+        const char *key = entry->key, *value = json_exact_text(arena, entry->value);
         Strings *list = list_for(result, key);
         if (text_equal(key, REPORT_ERROR))
             return fail(diag, "%s", value);
@@ -133,7 +196,7 @@ static bool read_report(Arena *arena, StageOutput output, int status, DeviceResu
         else if (text_equal(key, REPORT_UNIT))
             vec_push(arena, &result->units, (UnitResult){0});
         else if (text_equal(key, REPORT_STEP))
-            step = value;
+            step = text_at(arena, entry->value, 0);
         else if (text_equal(key, REPORT_IR))
             result->ir = value;
         else if (text_equal(key, REPORT_WARNING))
@@ -141,11 +204,15 @@ static bool read_report(Arena *arena, StageOutput output, int status, DeviceResu
         else if (text_equal(key, REPORT_NOTE))
             note(diag, "%s", value);
         else if (text_equal(key, REPORT_MANAGED))
-            vec_push(arena, &result->managed, (TableVariable){.name = value});
-        else if (text_equal(key, REPORT_MANAGED_SIZE) && result->managed.count)
-            vec_last(&result->managed)->size = strtoull(value, NULL, 10);
+            vec_push(arena, &result->managed,
+                     (TableVariable){.name = text_at(arena, entry->value, 0),
+                                     .size = number_at(entry->value, 1)});
+        else if (text_equal(key, REPORT_HOST_VARIABLE))
+            vec_push(arena, &result->host_variables, read_host_variable(arena, entry->value));
+        else if (text_equal(key, REPORT_KERNEL_USES))
+            vec_push(arena, &result->kernel_uses, read_kernel_uses(arena, entry->value));
         else if (result->units.count)
-            read_about_unit(arena, key, value, &code, vec_last(&result->units));
+            read_about_unit(arena, entry, &code, vec_last(&result->units));
     }
     if (status > SIGNAL_STATUS)
         return fail(diag, "LLVM stopped (%s) while %s; the input is damaged or hits a bug in LLVM",

@@ -5,28 +5,27 @@
 #pragma once
 
 #include "abi/table_format.h"
+#include "abi/variables.h"
 #include "base/cache.h"
 #include "base/process.h"
 #include "base/scratch.h"
+#include "device/facts.h"
 #include "device/options.h"
 #include "format/arch.h"
 
 typedef enum {
-    STAGE_PART,           // other device code will be linked with it: undefined names stay external
-    STAGE_PROGRAM,        // it is all the device code of a program: optimised as a whole
-    STAGE_OPENMP_PROGRAM, // the same for OpenMP, whose device may be a CPU
-    STAGE_OPENMP_UNIT,    // one of its units, for a user who asks for that unit's device code
-    STAGE_SURVEY,         // nothing is changed or written; its annotations are reported
+    TASK_COMPILE, // links the units, rewrites them, and gives their code
+    TASK_SURVEY,  // links them, and only reports their annotations
 
-    // These handle each unit by itself, and link nothing.
-    STAGE_SYMBOLS,     // reports its symbols
-    STAGE_EMBEDDED,    // for host bitcode: gives the offload binaries inside it
-    STAGE_MARK,        // for host bitcode: gives it back with a mark
-    STAGE_NAME_SOURCE, // for host bitcode: gives it back with its name in its debug information
-} StageScope;
+    // These handle each unit by itself.
+    TASK_SYMBOLS,     // reports its symbols
+    TASK_EMBEDDED,    // for host bitcode: gives the offload binaries inside it
+    TASK_STAMP,       // for host bitcode: gives it back with a stamp
+    TASK_NAME_SOURCE, // for host bitcode: gives it back with its name in its debug information
+} StageTask;
 
-// A mark puts the XXH3-64 of the original bitcode into this section of whatever is linked from it.
-#define BITCODE_MARK_SECTION ".fatweld.bitcode"
+// A stamp puts the XXH3-64 of the original bitcode into this section of whatever is linked from it.
+#define BITCODE_STAMP_SECTION ".fatweld.bitcode"
 
 typedef enum {
     EMIT_PTX,    // or a CPU's assembly
@@ -49,7 +48,9 @@ typedef VEC(DeviceUnit) DeviceUnits;
 typedef struct {
     DeviceUnits units;
     const DeviceOptions *options;
-    StageScope scope;
+    StageTask task;
+    bool is_whole_program; // or else undefined names stay so, for other device code to define
+    bool is_openmp;        // whose device may be a CPU
     Emit emit;
     Arch arch;               // {0}: as the units say
     const char *output_name; // its base name goes into the unit tags
@@ -62,7 +63,7 @@ typedef struct {
     Strings exports; // names that native code, which is linked afterwards, defines or uses
     Strings kernels_elsewhere; // of templates, which another module provides
 
-    // For STAGE_OPENMP_PROGRAM.
+    // For an OpenMP program.
     const char *triple;
     unsigned image_number;
     DeviceUnits openmp_libraries;
@@ -94,6 +95,19 @@ typedef struct {
     Bytes code;
 } UnitResult;
 
+// These two become a LinkedVariable and a KernelVariables (abi/variables.h).
+typedef struct {
+    const char *name;
+    VariableFact fact;
+    uint64_t storage_size;
+} HostVariable;
+
+typedef struct {
+    const char *name;
+    bool may_allocate, starts_threads;
+    VEC(VariableUse) uses;
+} KernelUses;
+
 typedef struct {
     Bytes code;
     const char *ir; // as text, before code generation; if the job asks
@@ -104,7 +118,8 @@ typedef struct {
     Strings grid_constants, mmra_tags; // from a survey
     Strings undefined;                 // in a program; the driver or a library may have them
     Strings image_needs;
-    Strings host_variables, kernel_variables;         // see protocol.h
+    VEC(HostVariable) host_variables;
+    VEC(KernelUses) kernel_uses;
     Strings addresses_in_record, addresses_in_places; // host symbols: see abi/device_link.h
     VEC(UnitResult) units;                            // where each is handled by itself
 } DeviceResult;

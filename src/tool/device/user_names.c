@@ -12,7 +12,7 @@ static bool is_mangling_of(Arena *arena, const char *symbol, const char *name, b
             *c = (char)tolower((unsigned char)*c);
         return text_ends_with(symbol, lower_case);
     }
-    // The L marks a static.
+    // The L means a static.
     return text_starts_with(symbol, arena_printf(arena, "_Z%zu%s", strlen(name), name)) ||
            text_starts_with(symbol, arena_printf(arena, "_ZL%zu%s", strlen(name), name));
 }

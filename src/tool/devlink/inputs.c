@@ -251,7 +251,8 @@ bool devlink_find_inputs(const Assembler *assembler, const DevlinkRequest *reque
     strings_add_array(arena, &gathering.options->as_given, request->options->as_given.items,
                       request->options->as_given.count);
     target->job = (DeviceJob){.options = gathering.options,
-                              .scope = STAGE_OPENMP_PROGRAM,
+                              .is_whole_program = true,
+                              .is_openmp = true,
                               .emit = devlink_is_for_gpu(target) ? EMIT_PTX : EMIT_OBJECT,
                               .output_name = path_base_name(request->output),
                               .triple = target->triple,

@@ -70,7 +70,7 @@ static void find_function(InstructionStarts *starts, const ElfSection *code, uin
         starts->end = functions->items[low];
 }
 
-// Marks where the function's instructions start. Data among them would put a single pass out of
+// Notes where the function's instructions start. Data among them would put a single pass out of
 // step, so decoding also starts at each jump's target and after each zero that could be padding.
 // False if any of those runs does not decode.
 static bool decode_function(InstructionStarts *starts, Bytes function) {

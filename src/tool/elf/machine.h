@@ -10,7 +10,7 @@ typedef struct {
     const char *name;      // as in a target triple
     const char *emulation; // the linkers' name for it
     uint64_t page_size;    // the largest that its kernels use
-    // Marks sections of the large code model. Linkers keep those apart from others of their name.
+    // Flags sections of the large code model. Linkers keep those apart from others of their name.
     uint64_t large_section_flag;
     uint32_t protection_property; // by which an object says that it suits branch protection
     struct {

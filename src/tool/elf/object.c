@@ -91,7 +91,7 @@ const Machine *object_machine(const Object *object) {
 
 // Says that the object needs no executable stack and suits branch protection, which holds because
 // it has no code. One input without these notes costs the whole output its protection.
-static void add_hardening_marks(Object *object, const Machine *machine) {
+static void add_hardening_notes(Object *object, const Machine *machine) {
     object_add_section(object, ".note.GNU-stack", SHT_PROGBITS, 0, 1);
     const uint32_t branches_and_returns = 3;
     const struct {
@@ -132,7 +132,7 @@ Object *object_new(Arena *arena, const Machine *machine) {
     table->sh_entsize = sizeof(Elf64_Sym);
     buffer_add_zeros(object_section_contents(object, object->symbols), sizeof(Elf64_Sym));
 
-    add_hardening_marks(object, machine);
+    add_hardening_notes(object, machine);
     return object;
 }
 

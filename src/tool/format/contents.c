@@ -1,5 +1,6 @@
 // Lists a cubin's kernels and managed variables from its symbols, and PTX's from its declarations.
-// PTX does not mark grid_constant parameters, so those are recognised by how the kernel uses them.
+// PTX does not annotate grid_constant parameters, so those are recognised by how the kernel uses
+// them.
 #include "format/contents.h"
 
 #include "base/map.h"

@@ -180,10 +180,10 @@ static bool write_sharing(Inspection *inspection) {
     const char *state = "unlinked", *text = "decided when it is linked";
     if (table.version) {
         state = "processed";
-        text = arena_printf(
-            inspection->arena,
-            "set up by fatweld (format %u; images bound: %zu; fatbins registered or adopted: %zu)",
-            table.version, table.images.count, table.modules.count);
+        text = arena_printf(inspection->arena,
+                            "set up by fatweld (format %u; images patched: %zu; fatbins registered "
+                            "or adopted: %zu)",
+                            table.version, table.images.count, table.modules.count);
     } else if (catalog->kind == CATALOG_LINKED) {
         LinkedTypes types = linked_types_read(inspection->arena, catalog);
         state = linked_types_exist(&types) ? "unprocessed" : "no-types";

@@ -34,7 +34,7 @@ static bool survey_bitcode(Symbols *symbols, Arena *arena, DeviceUnit unit, Cont
         symbols->scratch = scratch_create(inspection->arena, inspection->diag);
     DeviceJob job = {.units = {.items = &unit, .count = 1},
                      .options = &(DeviceOptions){.share = SHARE_NONE},
-                     .scope = STAGE_SURVEY,
+                     .task = TASK_SURVEY,
                      .output_name = "survey"};
     DeviceResult result;
     if (!symbols->scratch ||

@@ -150,12 +150,12 @@ Bytes copies_restore_names(const Copies *copies, Bytes text, bool is_makefile) {
     // Every spelling holds the scratch folder's base name, which needs no escape, so that is what
     // is searched for. A spelling starts a fixed number of bytes before it: one number for the
     // plain path, and one for the escaped.
-    const char *folder = scratch_folder(copies->scratch), *mark = path_base_name(folder);
-    size_t leads[] = {(size_t)(mark - folder),
-                      strlen(for_make(copies->arena, folder)) - strlen(mark)};
+    const char *folder = scratch_folder(copies->scratch), *name = path_base_name(folder);
+    size_t leads[] = {(size_t)(name - folder),
+                      strlen(for_make(copies->arena, folder)) - strlen(name)};
     const char *all = bytes_to_string(copies->arena, text), *done = all;
     Buffer result = {.arena = copies->arena};
-    for (const char *found = all; (found = strstr(found, mark)); found++)
+    for (const char *found = all; (found = strstr(found, name)); found++)
         for (size_t i = 0; i < COUNT_OF(leads); i++) {
             const Spelling *spelling = found >= done && (size_t)(found - done) >= leads[i]
                                            ? spelling_at(&spellings, found - leads[i])

@@ -125,7 +125,7 @@ static void add_images(Weld *weld, Build *build, const Archs *archs, CudaImages 
     build->first_image = images->count;
     vec_each (arch, archs) {
         CudaImage image = {.job = {.options = &build->options,
-                                   .scope = STAGE_PROGRAM,
+                                   .is_whole_program = true,
                                    .arch = *arch,
                                    .output_name = path_base_name(weld->output),
                                    .host = &build->host,

@@ -42,7 +42,7 @@ static bool read_symbols(Batch *batch, const CudaUnits *units, Diag *diag) {
             if (!code->is_cubin)
                 vec_push(arena, &bitcode, (DeviceUnit){unit->name, .code = code->bytes});
     UnitResult *results;
-    if (!batch_run_on_each(batch, STAGE_SYMBOLS, &bitcode, &results, diag))
+    if (!batch_run_on_each(batch, TASK_SYMBOLS, &bitcode, &results, diag))
         return false;
     vec_each (unit, units)
         vec_each (code, &unit->codes)

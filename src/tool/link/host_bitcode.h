@@ -6,7 +6,7 @@
 // Takes the device code out of those that have any.
 bool host_bitcode_read(Linker *linker);
 
-// For a trial link: leaves out each archive member among them, and gives it a mark.
-bool host_bitcode_mark(Linker *linker);
-// Takes back the members whose marks are in that link's output.
-void host_bitcode_read_marks(const Inputs *inputs, const ElfFile *output);
+// For a trial link: leaves out each archive member among them, and gives it a stamp.
+bool host_bitcode_stamp(Linker *linker);
+// Takes back the members whose stamps are in that link's output.
+void host_bitcode_read_stamps(const Inputs *inputs, const ElfFile *output);

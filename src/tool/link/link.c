@@ -84,7 +84,7 @@ static bool pass_through(Link *link, const Strings *args, int *status) {
 
 // Linkers may discard a section that only its bounds refer to.
 static void retain_offload_entries(Link *link, LinkerRun *run) {
-    // Those in host bitcode cannot be marked, and only lld would drop them.
+    // Those in host bitcode cannot be flagged, and only lld would drop them.
     if (link->cuda.units.count && link->inputs.bitcode_units.count &&
         linker_kind(&link->linker) == LINKER_LLD)
         strings_add(link->arena, &run->after, "-z", "nostart-stop-gc");

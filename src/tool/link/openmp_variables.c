@@ -3,25 +3,6 @@
 
 #include "abi/device_link.h"
 
-// The fields of the two kinds of report (device/protocol.h).
-enum {
-    FIELD_NAME,
-    FIELD_SYMBOL,
-    FIELD_TYPE,
-    FIELD_STORAGE_SIZE,
-    FIELD_OFFSET,
-    FIELD_SIZE,
-    FIELD_FLAGS,
-    VARIABLE_FIELD_COUNT,
-};
-
-enum {
-    FIELD_KERNEL,
-    FIELD_MAY_ALLOCATE,
-    FIELD_STARTS_THREADS,
-    FIRST_USE_FIELD,
-};
-
 static void point(TableLayout *list, uint64_t at, PointerKind kind, const char *symbol,
                   uint64_t addend) {
     vec_push(list->bytes.arena, &list->pointers, (TablePointer){at, kind, symbol, addend});
@@ -35,57 +16,41 @@ static uint64_t add_array(TableLayout *list, uint64_t at, uint64_t count, size_t
     return items;
 }
 
-static uint64_t number_in(const Strings *fields, size_t number) {
-    return strtoull(fields->items[number], NULL, 10);
-}
-
-static void add_variable(TableLayout *list, uint64_t at, const Strings *fields) {
-    LinkedVariable variable = {.storage_size = number_in(fields, FIELD_STORAGE_SIZE),
-                               .offset = number_in(fields, FIELD_OFFSET),
-                               .size = number_in(fields, FIELD_SIZE),
-                               .flags = number_in(fields, FIELD_FLAGS)};
+static void add_variable(TableLayout *list, uint64_t at, const HostVariable *given) {
+    const VariableFact *fact = &given->fact;
+    LinkedVariable variable = {.storage_size = given->storage_size,
+                               .offset = fact->offset,
+                               .size = fact->size,
+                               .flags = fact->flags};
     buffer_overwrite(&list->bytes, at, &variable, sizeof variable);
     point(list, at + offsetof(LinkedVariable, name), POINTER_TO_OWN, LINKED_IMAGES_SYMBOL,
-          buffer_add_c_string(&list->bytes, fields->items[FIELD_NAME]));
+          buffer_add_c_string(&list->bytes, given->name));
     buffer_add_zeros(&list->bytes, -list->bytes.size % sizeof(void *));
-    point(list, at + offsetof(LinkedVariable, storage), POINTER_TO_OPTIONAL,
-          fields->items[FIELD_SYMBOL], 0);
-    if (variable.flags & VARIABLE_HAS_PARTS)
-        point(list, at + offsetof(LinkedVariable, type), POINTER_TO_OPTIONAL,
-              fields->items[FIELD_TYPE], 0);
+    point(list, at + offsetof(LinkedVariable, storage), POINTER_TO_OPTIONAL, fact->symbol, 0);
+    if (*fact->type && (fact->flags & VARIABLE_HAS_PARTS))
+        point(list, at + offsetof(LinkedVariable, type), POINTER_TO_OPTIONAL, fact->type, 0);
 }
 
-static void add_kernel(TableLayout *list, uint64_t at, const Strings *fields) {
-    KernelVariables kernel = {.may_allocate = number_in(fields, FIELD_MAY_ALLOCATE),
-                              .starts_threads = number_in(fields, FIELD_STARTS_THREADS)};
+static void add_kernel(TableLayout *list, uint64_t at, const KernelUses *given) {
+    KernelVariables kernel = {.may_allocate = given->may_allocate,
+                              .starts_threads = given->starts_threads};
     buffer_overwrite(&list->bytes, at, &kernel, sizeof kernel);
     point(list, at + offsetof(KernelVariables, kernel), POINTER_TO_REQUIRED,
-          arena_printf(list->bytes.arena, ".%s.region_id", fields->items[FIELD_KERNEL]), 0);
-    uint64_t use = add_array(list, at + offsetof(KernelVariables, uses),
-                             (fields->count - FIRST_USE_FIELD) / 2, sizeof(VariableUse));
-    for (size_t i = FIRST_USE_FIELD; i + 1 < fields->count; i += 2, use += sizeof(VariableUse))
-        buffer_overwrite(
-            &list->bytes, use,
-            &(VariableUse){(uint32_t)number_in(fields, i), (uint32_t)number_in(fields, i + 1)},
-            sizeof(VariableUse));
+          arena_printf(list->bytes.arena, ".%s.region_id", given->name), 0);
+    uint64_t uses = add_array(list, at + offsetof(KernelVariables, uses), given->uses.count,
+                              sizeof(VariableUse));
+    buffer_overwrite(&list->bytes, uses, given->uses.items,
+                     given->uses.count * sizeof(VariableUse));
 }
 
 void openmp_variables_add(TableLayout *list, uint64_t at, const DeviceResult *result) {
-    Arena *arena = list->bytes.arena;
-    uint64_t variable = add_array(list, at + offsetof(LinkedVariables, variables),
-                                  result->host_variables.count, sizeof(LinkedVariable)),
-             kernel = add_array(list, at + offsetof(LinkedVariables, kernels),
-                                result->kernel_variables.count, sizeof(KernelVariables));
-    vec_each (text, &result->host_variables) {
-        Strings fields = strings_split(arena, *text, ";");
-        if (fields.count == VARIABLE_FIELD_COUNT)
-            add_variable(list, variable, &fields);
-        variable += sizeof(LinkedVariable);
-    }
-    vec_each (text, &result->kernel_variables) {
-        Strings fields = strings_split(arena, *text, ";");
-        if (fields.count > FIRST_USE_FIELD)
-            add_kernel(list, kernel, &fields);
-        kernel += sizeof(KernelVariables);
-    }
+    uint64_t variables = add_array(list, at + offsetof(LinkedVariables, variables),
+                                   result->host_variables.count, sizeof(LinkedVariable)),
+             kernels = add_array(list, at + offsetof(LinkedVariables, kernels),
+                                 result->kernel_uses.count, sizeof(KernelVariables));
+    for (size_t i = 0; i < result->host_variables.count; i++)
+        add_variable(list, variables + i * sizeof(LinkedVariable),
+                     &result->host_variables.items[i]);
+    for (size_t i = 0; i < result->kernel_uses.count; i++)
+        add_kernel(list, kernels + i * sizeof(KernelVariables), &result->kernel_uses.items[i]);
 }

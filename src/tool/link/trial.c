@@ -1,5 +1,5 @@
 // Finds out which archive members a link takes, by asking the real linker: each member in doubt
-// gets a marker, and a trial link shows which markers arrive. No trace option does this on all
+// gets a stamp, and a trial link shows which stamps arrive. No trace option does this on all
 // four linkers, and a map file cannot tell two members of one name apart.
 //
 // The same link shows the type info that host objects of bitcode turn out to hold.
@@ -9,7 +9,7 @@
 #include "link/activation.h"
 #include "link/host_bitcode.h"
 
-#define MARKER_SECTION ".fatweld.taken"
+#define STAMP_SECTION ".fatweld.taken"
 
 static bool has_device_code(const Unit *unit) {
     return unit_has_finished_code(unit) || unit_unlinked_code(unit);
@@ -39,7 +39,7 @@ bool trial_is_needed(const Inputs *inputs) {
     return has_cuda && has_doubt;
 }
 
-static void mark_optional_units(Linker *linker) {
+static void stamp_optional_units(Linker *linker) {
     const Units *units = &linker->inputs->units;
     for (uint32_t number = 0; number < units->count; number++) {
         Unit *unit = units->items[number];
@@ -47,8 +47,8 @@ static void mark_optional_units(Linker *linker) {
         if (!unit->is_left_out)
             continue;
         Object *object = unit_edit(linker->arena, unit);
-        size_t marker = object_add_section(object, MARKER_SECTION, SHT_PROGBITS, 0, sizeof number);
-        buffer_add(object_section_contents(object, marker), &number, sizeof number);
+        size_t stamp = object_add_section(object, STAMP_SECTION, SHT_PROGBITS, 0, sizeof number);
+        buffer_add(object_section_contents(object, stamp), &number, sizeof number);
     }
 }
 
@@ -58,11 +58,11 @@ static bool read_output(Linker *linker, const char *path, LinkedTypes *lto_types
         return false;
     if (lto_types)
         *lto_types = linked_types_read(linker->arena, &output);
-    host_bitcode_read_marks(linker->inputs, &output.linked.elf);
-    const ElfSection *section = elf_section_named(&output.linked.elf, MARKER_SECTION);
-    Reader markers = {.bytes = section ? section->bytes : (Bytes){0}};
-    for (size_t at = 0; at < markers.bytes.size; at += sizeof(uint32_t)) {
-        uint32_t number = read_u32(&markers, at);
+    host_bitcode_read_stamps(linker->inputs, &output.linked.elf);
+    const ElfSection *section = elf_section_named(&output.linked.elf, STAMP_SECTION);
+    Reader stamps = {.bytes = section ? section->bytes : (Bytes){0}};
+    for (size_t at = 0; at < stamps.bytes.size; at += sizeof(uint32_t)) {
+        uint32_t number = read_u32(&stamps, at);
         if (number < linker->inputs->units.count)
             linker->inputs->units.items[number]->is_left_out = false;
     }
@@ -77,8 +77,8 @@ static bool has_llvm_plugin(const LinkLine *line) {
 }
 
 bool trial_run(Linker *linker, LinkedTypes *lto_types, int *status) {
-    mark_optional_units(linker);
-    if (!linker_ensure_scratch(linker) || !host_bitcode_mark(linker))
+    stamp_optional_units(linker);
+    if (!linker_ensure_scratch(linker) || !host_bitcode_stamp(linker))
         return false;
     const char *output = scratch_path(linker->scratch, path_base_name(linker->line->output));
     // Errors are left for the real link, which may not have them: it also gets our runtime.

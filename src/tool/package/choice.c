@@ -1,6 +1,6 @@
-// Marks the codes to keep: every candidate of every named GPU, the PTX that the user asked to keep,
-// and all code that the rule does not cover. A container with nothing for those GPUs keeps its
-// smallest entry.
+// Chooses the codes to keep: every candidate of every named GPU, the PTX that the user asked to
+// keep, and all code that the rule does not cover. A container with nothing for those GPUs keeps
+// its smallest entry.
 #include "package/choice.h"
 
 #include <limits.h>
@@ -10,10 +10,10 @@
 typedef struct {
     Container future;
     bool *keeps; // for each of its codes
-} Marks;
+} Keeping;
 
-static bool *keep_of(const Marks *marks, const Code *code) {
-    return &marks->keeps[code - marks->future.codes.items];
+static bool *keep_of(const Keeping *keeping, const Code *code) {
+    return &keeping->keeps[code - keeping->future.codes.items];
 }
 
 static bool is_better_ptx(Arch candidate, Arch best) {
@@ -22,9 +22,9 @@ static bool is_better_ptx(Arch candidate, Arch best) {
 
 // Keeps the newest PTX for a GPU up to this one. Plain PTX goes before a family's, as it serves
 // more GPUs. False if there is none.
-static bool keep_newest_ptx(const Marks *marks, unsigned up_to_sm) {
+static bool keep_newest_ptx(const Keeping *keeping, unsigned up_to_sm) {
     const Code *newest = NULL;
-    vec_each (code, &marks->future.codes) {
+    vec_each (code, &keeping->future.codes) {
         Arch arch = code->target.arch;
         if ((code->kind != CODE_PTX && code->kind != CODE_BITCODE) || arch.suffix == 'a' ||
             arch.sm > up_to_sm || !code_follows_gpu_rule(code))
@@ -33,7 +33,7 @@ static bool keep_newest_ptx(const Marks *marks, unsigned up_to_sm) {
             newest = code;
     }
     if (newest)
-        *keep_of(marks, newest) = true;
+        *keep_of(keeping, newest) = true;
     return newest != NULL;
 }
 
@@ -45,68 +45,68 @@ static bool is_better_token(const Code *code, const Code *best, bool prefers_cub
 }
 
 // Keeps the smallest entry if no other is kept, so that cudart is not handed an empty container.
-static const Code *keep_token(const Marks *marks, bool prefers_cubin) {
+static const Code *keep_token(const Keeping *keeping, bool prefers_cubin) {
     const Code *token = NULL;
-    vec_each (code, &marks->future.codes) {
+    vec_each (code, &keeping->future.codes) {
         if (!code_follows_gpu_rule(code))
             continue;
-        if (*keep_of(marks, code))
+        if (*keep_of(keeping, code))
             return NULL;
         token = !token || is_better_token(code, token, prefers_cubin) ? code : token;
     }
     if (token)
-        *keep_of(marks, token) = true;
+        *keep_of(keeping, token) = true;
     return token;
 }
 
 // False if none of the GPUs has a candidate.
-static bool keep_candidates(const Marks *marks, const NamedGpus *gpus) {
+static bool keep_candidates(const Keeping *keeping, const NamedGpus *gpus) {
     bool serves_a_gpu = false;
     vec_each (gpu, gpus) {
         SCOPED_ARENA(arena);
-        Candidates candidates = candidates_find(&arena, &marks->future, &gpu->loaders);
+        Candidates candidates = candidates_find(&arena, &keeping->future, &gpu->loaders);
         serves_a_gpu |= candidates.codes.count != 0;
         vec_each (code, &candidates.codes)
-            *keep_of(marks, *code) = true;
+            *keep_of(keeping, *code) = true;
     }
     return serves_a_gpu;
 }
 
-static bool is_left_code(const Marks *marks, const Loader *loader) {
-    vec_each (code, &marks->future.codes)
-        if (*keep_of(marks, code) && loader_runs(loader, code))
+static bool is_left_code(const Keeping *keeping, const Loader *loader) {
+    vec_each (code, &keeping->future.codes)
+        if (*keep_of(keeping, code) && loader_runs(loader, code))
             return true;
     return false;
 }
 
-static void keep_for_bystanders(const Marks *marks, const NamedGpus *gpus) {
+static void keep_for_bystanders(const Keeping *keeping, const NamedGpus *gpus) {
     vec_each (gpu, gpus)
         vec_each (loader, &gpu->loaders) {
             NamedGpu alone = {.loaders = {.items = loader, .count = 1}};
-            if (!is_left_code(marks, loader))
-                keep_candidates(marks, &(NamedGpus){.items = &alone, .count = 1});
+            if (!is_left_code(keeping, loader))
+                keep_candidates(keeping, &(NamedGpus){.items = &alone, .count = 1});
         }
 }
 
 // Returns whether the container is uncovered, in the sense of Choice.
-static bool mark(const Marks *marks, const Selection *selection, bool is_emptied,
-                 size_t added_count) {
+static bool choose(const Keeping *keeping, const Selection *selection, bool is_emptied,
+                   size_t added_count) {
     bool drops = selection->drops_unneeded || is_emptied;
     bool has_gpu_code = false;
-    vec_each (code, &marks->future.codes) {
-        bool is_added = code < marks->future.codes.items + added_count;
-        *keep_of(marks, code) = !drops || is_added || !code_follows_gpu_rule(code);
+    vec_each (code, &keeping->future.codes) {
+        bool is_added = code < keeping->future.codes.items + added_count;
+        *keep_of(keeping, code) = !drops || is_added || !code_follows_gpu_rule(code);
         has_gpu_code |= code_follows_gpu_rule(code);
     }
-    bool serves_a_gpu =
-        !drops || keep_candidates(marks, is_emptied ? &selection->linking_gpus : &selection->gpus);
+    bool serves_a_gpu = !drops || keep_candidates(keeping, is_emptied ? &selection->linking_gpus
+                                                                      : &selection->gpus);
     if (selection->request->keeps_ptx)
-        keep_newest_ptx(marks, UINT_MAX);
+        keep_newest_ptx(keeping, UINT_MAX);
     vec_each (gpu, &selection->with_ptx)
-        if (!keep_newest_ptx(marks, gpu->sm))
-            keep_newest_ptx(marks, UINT_MAX);
+        if (!keep_newest_ptx(keeping, gpu->sm))
+            keep_newest_ptx(keeping, UINT_MAX);
     if (!is_emptied)
-        keep_for_bystanders(marks, &selection->bystanders);
+        keep_for_bystanders(keeping, &selection->bystanders);
     return has_gpu_code && !serves_a_gpu && !is_emptied;
 }
 
@@ -121,16 +121,17 @@ Choice choice_make(Arena *arena, const Selection *selection, const Container *co
         vec_push(&temporary, &all, code);
     if (!all.count)
         return (Choice){0};
-    Marks marks = {{.format = container->format}, arena_array(&temporary, bool, all.count)};
-    vec_reserve(&temporary, &marks.future.codes, all.count);
+    Keeping keeping = {{.format = container->format}, arena_array(&temporary, bool, all.count)};
+    vec_reserve(&temporary, &keeping.future.codes, all.count);
     vec_each (code, &all)
-        marks.future.codes.items[marks.future.codes.count++] = **code;
-    Choice choice = {.is_uncovered = mark(&marks, selection,
-                                          selection_empties(selection, container), added_count)};
-    const Code *token = choice.is_uncovered ? keep_token(&marks, selection->request->strips) : NULL;
-    choice.token = token ? all.items[token - marks.future.codes.items] : NULL;
+        keeping.future.codes.items[keeping.future.codes.count++] = **code;
+    Choice choice = {.is_uncovered = choose(&keeping, selection,
+                                            selection_empties(selection, container), added_count)};
+    const Code *token =
+        choice.is_uncovered ? keep_token(&keeping, selection->request->strips) : NULL;
+    choice.token = token ? all.items[token - keeping.future.codes.items] : NULL;
     for (size_t i = 0; i < all.count; i++)
-        if (marks.keeps[i])
+        if (keeping.keeps[i])
             vec_push(arena, &choice.codes, all.items[i]);
     return choice;
 }

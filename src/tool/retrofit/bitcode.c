@@ -20,7 +20,7 @@ static bool recompile(const Weld *weld, const DeviceOptions *options, const Code
                        .code = code->stored};
     DeviceJob job = {.units = {.items = &unit, .count = 1},
                      .options = options,
-                     .scope = STAGE_OPENMP_UNIT,
+                     .is_openmp = true,
                      .emit = EMIT_BC,
                      .arch = code->target.arch,
                      .output_name = weld->output};

@@ -17,7 +17,7 @@ void places_define(Places *places, const char *name, uint64_t address) {
     map_put(places->edit->arena, &places->addresses, name, stored);
 }
 
-static void mark_section(const Linked *file, uint64_t address, bool *holds_types) {
+static void note_section(const Linked *file, uint64_t address, bool *holds_types) {
     const ElfSection *section = linked_section_at(file, address);
     if (section)
         holds_types[elf_section_index(&file->elf, section)] = true;
@@ -34,10 +34,10 @@ void places_plan_type_info(Places *places, Plan *plan) {
             word->pointer.symbol &&
             defines_type_info(&file->dynamic_symbols.items[word->pointer.symbol]);
     vec_each (object, &places->types->host.objects)
-        mark_section(file, (*object)->address, holds_types);
+        note_section(file, (*object)->address, holds_types);
     vec_each (type, &places->types->unnamed) {
-        mark_section(file, type->address, holds_types);
-        mark_section(file, linked_target(file, type->address + DESCRIPTOR_NAME), holds_types);
+        note_section(file, type->address, holds_types);
+        note_section(file, linked_target(file, type->address + DESCRIPTOR_NAME), holds_types);
     }
     vec_each (section, &file->elf.sections) {
         const Elf64_Shdr *header = &section->header;

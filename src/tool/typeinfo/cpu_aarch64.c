@@ -8,7 +8,7 @@ typedef VEC(uint64_t) Pages;
 
 typedef struct {
     CpuScan *scan;
-    const Region *code;
+    const Extent *code;
     Pages pages[AARCH64_REGISTER_COUNT];
     bool *starts_block; // for each instruction
 } Function;
@@ -32,12 +32,12 @@ static void add_page(Arena *arena, Pages *pages, uint64_t page) {
 // Records that the instruction at this offset forms the target address. `load` is the instruction
 // that would load from there instead, or 0 if there is none.
 static void refer(const Function *function, uint64_t offset, uint64_t target, uint32_t load) {
-    const Region *region = cpu_scan_refer(function->scan, function->code, target);
-    if (!cpu_scan_starts_descriptor(region, target))
+    const Extent *extent = cpu_scan_refer(function->scan, function->code, target);
+    if (!cpu_scan_starts_descriptor(extent, target))
         return;
-    bool can_load = load && target == region_address(region) && target % sizeof(void *) == 0;
+    bool can_load = load && target == extent_address(extent) && target % sizeof(void *) == 0;
     cpu_scan_turn_into_load(function->scan, function->code, offset,
-                            (Bytes){(const uint8_t *)&load, can_load ? sizeof load : 0}, region);
+                            (Bytes){(const uint8_t *)&load, can_load ? sizeof load : 0}, extent);
 }
 
 static bool *starts_block(const Function *function, uint64_t at) {
@@ -99,7 +99,7 @@ static void follow(const Function *function, uint64_t at) {
 }
 
 static void survey(Arena *arena, Function *function, uint64_t at) {
-    const Region *code = function->code;
+    const Extent *code = function->code;
     Aarch64Instruction instruction = decode_at(function, at);
     uint64_t target = instruction.target - code->section->header.sh_addr;
     bool is_branch =
@@ -114,7 +114,7 @@ static void survey(Arena *arena, Function *function, uint64_t at) {
         *starts_block(function, at + AARCH64_INSTRUCTION_SIZE) = true;
 }
 
-void cpu_scan_aarch64(CpuScan *scan, const Region *code) {
+void cpu_scan_aarch64(CpuScan *scan, const Extent *code) {
     if (!code->section->bytes.size)
         return;
     SCOPED_ARENA(arena);

@@ -1,5 +1,5 @@
 // Reads one x86-64 function of a CPU image with Zydis. Each relative operand or branch becomes a
-// reference in the graph, and a call or jump through a pointer marks the function as calling
+// reference in the graph, and a call or jump through a pointer counts the function as calling
 // indirectly. A `lea` of a descriptor can be patched, because one byte turns it into a load.
 #include "typeinfo/cpu_scan.h"
 
@@ -10,8 +10,8 @@ static bool has_relative_operand(const ZydisDecodedInstruction *instruction) {
            instruction->raw.modrm.rm == 5;
 }
 
-// Returns the region that the instruction names, if any.
-static const Region *follow(CpuScan *scan, const Region *code, uint64_t offset,
+// Returns the extent that the instruction names, if any.
+static const Extent *follow(CpuScan *scan, const Extent *code, uint64_t offset,
                             const ZydisDecodedInstruction *instruction) {
     static const uint8_t load_opcode = 0x8b;
     bool is_operand = has_relative_operand(instruction);
@@ -20,15 +20,15 @@ static const Region *follow(CpuScan *scan, const Region *code, uint64_t offset,
     int64_t distance = is_operand ? instruction->raw.disp.value : instruction->raw.imm[0].value.s;
     uint64_t target =
         code->section->header.sh_addr + offset + instruction->length + (uint64_t)distance;
-    const Region *region = cpu_scan_refer(scan, code, target);
-    if (!cpu_scan_starts_descriptor(region, target))
-        return region;
+    const Extent *extent = cpu_scan_refer(scan, code, target);
+    if (!cpu_scan_starts_descriptor(extent, target))
+        return extent;
     bool is_lea = instruction->mnemonic == ZYDIS_MNEMONIC_LEA && instruction->operand_width == 64 &&
-                  target == region_address(region);
+                  target == extent_address(extent);
     uint64_t opcode_offset = offset + instruction->raw.modrm.offset - 1;
     Bytes replacement = {&load_opcode, is_lea ? sizeof load_opcode : 0};
-    cpu_scan_turn_into_load(scan, code, opcode_offset, replacement, region);
-    return region;
+    cpu_scan_turn_into_load(scan, code, opcode_offset, replacement, extent);
+    return extent;
 }
 
 // A switch adds a table entry to a base and jumps there. No procedure's address is made that way.
@@ -45,7 +45,7 @@ static bool is_indirect_branch(const ZydisDecodedInstruction *instruction) {
            !instruction->raw.imm[0].is_relative;
 }
 
-void cpu_scan_x86_64(CpuScan *scan, const Region *code) {
+void cpu_scan_x86_64(CpuScan *scan, const Extent *code) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     Reader section = {.bytes = code->section->bytes};
@@ -62,7 +62,7 @@ void cpu_scan_x86_64(CpuScan *scan, const Region *code) {
                 code->node->name);
             return;
         }
-        const Region *target = follow(scan, code, at, &instruction);
+        const Extent *target = follow(scan, code, at, &instruction);
         if (is_indirect_branch(&instruction) && !(target && cpu_scan_is_got(target)) &&
             !is_switch(&previous, &instruction))
             code->node->calls_indirectly = true;

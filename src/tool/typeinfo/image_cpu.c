@@ -26,20 +26,20 @@ static uint64_t piece_size(const ElfSection *section) {
     return is_got(section) ? WORD_SIZE : 0;
 }
 
-bool cpu_scan_is_got(const Region *region) {
-    return is_got(region->section);
+bool cpu_scan_is_got(const Extent *extent) {
+    return is_got(extent->section);
 }
 
-static uint64_t file_offset(const Region *region, uint64_t address) {
-    return region->section->header.sh_offset + address - region->section->header.sh_addr;
+static uint64_t file_offset(const Extent *extent, uint64_t address) {
+    return extent->section->header.sh_offset + address - extent->section->header.sh_addr;
 }
 
-static const Region *region_at(const CpuScan *scan, uint64_t address) {
+static const Extent *extent_at(const CpuScan *scan, uint64_t address) {
     vec_each (section, &scan->elf.sections) {
         uint64_t offset = address - section->header.sh_addr;
         if ((section->header.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
             offset < section->header.sh_size)
-            return regions_find(&scan->regions, section, offset);
+            return extents_find(&scan->extents, section, offset);
     }
     return NULL;
 }
@@ -60,20 +60,20 @@ static void cancel_relocation(CpuScan *scan, const Node *descriptor,
         add_site(scan, descriptor, TABLE_CLEAR_WORD, scan->relative_count_offset, 0);
 }
 
-const Region *cpu_scan_refer(CpuScan *scan, const Region *code, uint64_t target) {
-    const Region *region = region_at(scan, target);
-    if (region)
-        graph_refer(&scan->image->graph, code->node, region->node);
-    return region;
+const Extent *cpu_scan_refer(CpuScan *scan, const Extent *code, uint64_t target) {
+    const Extent *extent = extent_at(scan, target);
+    if (extent)
+        graph_refer(&scan->image->graph, code->node, extent->node);
+    return extent;
 }
 
-bool cpu_scan_starts_descriptor(const Region *region, uint64_t address) {
-    return region && region->node->type_info == TYPE_INFO_DESCRIPTOR &&
-           address - region_address(region) < WORD_SIZE;
+bool cpu_scan_starts_descriptor(const Extent *extent, uint64_t address) {
+    return extent && extent->node->type_info == TYPE_INFO_DESCRIPTOR &&
+           address - extent_address(extent) < WORD_SIZE;
 }
 
-void cpu_scan_turn_into_load(CpuScan *scan, const Region *code, uint64_t offset, Bytes bytes,
-                             const Region *descriptor) {
+void cpu_scan_turn_into_load(CpuScan *scan, const Extent *code, uint64_t offset, Bytes bytes,
+                             const Extent *descriptor) {
     Node *node = descriptor->node;
     if (!bytes.size || node->size < WORD_SIZE) {
         node->fixed_because =
@@ -86,29 +86,29 @@ void cpu_scan_turn_into_load(CpuScan *scan, const Region *code, uint64_t offset,
     if (!map_get_pointer(&scan->holds_host_address, node)) {
         map_put_pointer(scan->image->graph.arena, &scan->holds_host_address, node, node);
         add_site(scan, node, TABLE_WRITE_ADDRESS,
-                 file_offset(descriptor, region_address(descriptor)), 0);
+                 file_offset(descriptor, extent_address(descriptor)), 0);
     }
 }
 
 static void scan_relocation(CpuScan *scan, const ElfRelocation *relocation,
                             const ElfSymbol *symbol) {
     Graph *graph = &scan->image->graph;
-    const Region *place = region_at(scan, relocation->offset);
+    const Extent *place = extent_at(scan, relocation->offset);
     if (!place || !machine_stores_address(scan->machine, relocation->type))
         return;
-    uint64_t offset = relocation->offset - region_address(place);
+    uint64_t offset = relocation->offset - extent_address(place);
     if (offset == 0 && map_get_pointer(&scan->holds_host_address, place->node))
         cancel_relocation(scan, place->node, relocation);
     if (relocation->symbol && !symbol->section) {
-        graph_refer_at(graph, place->node, offset, regions_external(graph, symbol));
+        graph_refer_at(graph, place->node, offset, extents_external(graph, symbol));
         return;
     }
     uint64_t address = symbol->raw.st_value + (uint64_t)relocation->addend;
-    const Region *target = region_at(scan, address);
+    const Extent *target = extent_at(scan, address);
     if (!target)
         return;
     graph_refer_at(graph, place->node, offset, target->node);
-    if (target->node->type_info == TYPE_INFO_DESCRIPTOR && address == region_address(target)) {
+    if (target->node->type_info == TYPE_INFO_DESCRIPTOR && address == extent_address(target)) {
         add_site(scan, target->node, TABLE_WRITE_ADDRESS, file_offset(place, relocation->offset),
                  0);
         cancel_relocation(scan, target->node, relocation);
@@ -153,24 +153,24 @@ bool image_read_cpu(Image *image, Diag *diag) {
     if (!elf_read(arena, image->code, &scan.elf, diag) ||
         !elf_read_all_symbols(arena, &scan.elf, &symbols, diag))
         return false;
-    scan.regions =
-        regions_cut(&image->graph, &scan.elf, &symbols, &(RegionRules){is_kernel, piece_size});
+    scan.extents =
+        extents_cut(&image->graph, &scan.elf, &symbols, &(ExtentRules){is_kernel, piece_size});
     scan_dynamic_tags(&scan);
 
     scan.machine = machine_find(scan.elf.header.e_machine);
-    vec_each (region, &scan.regions)
-        if (region->node->kind != NODE_DATA)
-            (scan.machine->id == EM_AARCH64 ? cpu_scan_aarch64 : cpu_scan_x86_64)(&scan, region);
+    vec_each (extent, &scan.extents)
+        if (extent->node->kind != NODE_DATA)
+            (scan.machine->id == EM_AARCH64 ? cpu_scan_aarch64 : cpu_scan_x86_64)(&scan, extent);
     if (!scan_relocations(&scan, diag))
         return false;
 
     // If some code could not be read, it may use any descriptor. Each then counts as used in a way
     // that cannot be patched.
     Node *unseen = scan.unreadable_because ? graph_add(&image->graph, "", NODE_DATA, 0) : NULL;
-    vec_each (region, &scan.regions)
-        if (unseen && region->node->type_info == TYPE_INFO_DESCRIPTOR) {
-            region->node->fixed_because = scan.unreadable_because;
-            graph_refer(&image->graph, unseen, region->node);
+    vec_each (extent, &scan.extents)
+        if (unseen && extent->node->type_info == TYPE_INFO_DESCRIPTOR) {
+            extent->node->fixed_because = scan.unreadable_because;
+            graph_refer(&image->graph, unseen, extent->node);
         }
     return true;
 }

@@ -1,4 +1,4 @@
-// Takes flang's names apart into scopes, marker and rest, and builds and recognises fatweld's own:
+// Takes flang's names apart into scopes, infix and rest, and builds and recognises fatweld's own:
 // slots, pins, marks and translators. A link asks about every symbol that it sees, so the tests
 // that reject a name are kept cheap.
 #include "typeinfo/names.h"
@@ -15,7 +15,7 @@
 #define HEX_DIGITS "0123456789abcdef"
 
 typedef struct {
-    Bytes scopes, marker;
+    Bytes scopes, infix;
     const char *rest;
 } NameParts;
 
@@ -38,15 +38,15 @@ static bool split(const char *symbol, NameParts *parts) {
         end++;
     if (end[0] != 'E' || (end[1] != 'X' && end[1] != '.'))
         return false;
-    const char *marker = end + 2;
+    const char *infix = end + 2;
     size_t length = 0;
-    while (is_lower_case(marker[length]))
+    while (is_lower_case(infix[length]))
         length++;
-    if (!length || marker[length] != end[1] || !marker[length + 1])
+    if (!length || infix[length] != end[1] || !infix[length + 1])
         return false;
     *parts = (NameParts){.scopes = {(const uint8_t *)scopes, (size_t)(end - scopes)},
-                         .marker = {(const uint8_t *)marker, length},
-                         .rest = marker + length + 1};
+                         .infix = {(const uint8_t *)infix, length},
+                         .rest = infix + length + 1};
     return true;
 }
 
@@ -75,13 +75,13 @@ TypeInfoKind type_info_kind(const char *symbol) {
     NameParts parts;
     if (!split(symbol, &parts))
         return TYPE_INFO_NONE;
-    if (bytes_equal(parts.marker, "dt"))
+    if (bytes_equal(parts.infix, "dt"))
         return is_slot_or_companion(parts.rest) ? TYPE_INFO_NONE : TYPE_INFO_DESCRIPTOR;
-    if (bytes_equal(parts.marker, "v"))
+    if (bytes_equal(parts.infix, "v"))
         return TYPE_INFO_BINDINGS;
-    if (bytes_equal(parts.marker, "s"))
+    if (bytes_equal(parts.infix, "s"))
         return TYPE_INFO_SPECIAL_BINDINGS;
-    if (bytes_equal(parts.marker, "p"))
+    if (bytes_equal(parts.infix, "p"))
         return TYPE_INFO_PROCEDURE_POINTERS;
     return TYPE_INFO_OTHER;
 }
@@ -131,11 +131,11 @@ const char *fortran_procedure_name(Arena *arena, const char *symbol) {
 
 // The names of users' things are in lower case. Each kind parameter follows a K, or a KN.
 const char *descriptor_of_type(Arena *arena, const char *type) {
-    const char *mark = strrchr(type, 'T');
-    if (!mark)
+    const char *letter = strrchr(type, 'T');
+    if (!letter)
         return type;
-    const char *name = text_replace(arena, text_replace(arena, mark + 1, "KN", "X$"), "K", "X");
-    return arena_printf(arena, "%.*sEXdtX%s", (int)(mark - type), type, name);
+    const char *name = text_replace(arena, text_replace(arena, letter + 1, "KN", "X$"), "K", "X");
+    return arena_printf(arena, "%.*sEXdtX%s", (int)(letter - type), type, name);
 }
 
 const char *slot_name(Arena *arena, const char *symbol, const char *unit_tag) {

@@ -1,7 +1,7 @@
 // The names that flang gives to type info, and the names that fatweld derives from them.
 //
-// Type info is `_Q<scopes>E`, then `X<marker>X` or `.<marker>.`, then the rest:
-// _QMshapesEXdtXcircle is the descriptor (marker dt) of type circle in module shapes.
+// Type info is `_Q<scopes>E`, then `X<infix>X` or `.<infix>.`, then the rest:
+// _QMshapesEXdtXcircle is the descriptor (infix dt) of type circle in module shapes.
 #pragma once
 
 #include "base/text.h"

@@ -26,7 +26,7 @@ bool share_mode_parse(const char *text, ShareMode *mode) {
     return false;
 }
 
-static void mark_used(Graph *graph) {
+static void find_used(Graph *graph) {
     Nodes pending = {0};
     vec_each (node, &graph->nodes)
         if (!(*node)->type_info)
@@ -60,7 +60,7 @@ static bool unseen_code_may_dispatch(const char *name) {
 }
 
 // A procedure's pin, or its slot, is what lets a translator find it.
-static void mark_translatable(Graph *graph) {
+static void find_translatable(Graph *graph) {
     vec_each (node, &graph->nodes) {
         const char *name = pin_target(graph->arena, (*node)->name);
         name = name ? name : slot_target(graph->arena, (*node)->name);
@@ -201,8 +201,8 @@ Decision privacy_decide(Graph *graph, const ShareRules *rules) {
     Decision decision = {0};
     if (rules->mode == SHARE_NONE)
         return decision;
-    mark_used(graph);
-    mark_translatable(graph);
+    find_used(graph);
+    find_translatable(graph);
     if (rules->mode == SHARE_AUTO)
         walk_from_kernels(graph, rules, &decision);
 

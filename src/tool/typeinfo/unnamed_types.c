@@ -84,11 +84,11 @@ void linked_types_scan(Arena *arena, const Catalog *catalog, const ElfSection *s
     scan_for(arena, catalog, section, C_DESCRIPTOR_VERSION_OF_FLANG_19, named, types);
 }
 
-// What follows the marker in the name of a piece of type info, if it has that marker.
-static const char *after_marker(Arena *arena, const Node *node, const char *marker) {
-    const char *infix = arena_printf(arena, "EX%sX", marker);
-    const char *found = strstr(portable_name(arena, node->name), infix);
-    return found ? found + strlen(infix) : NULL;
+// What follows the infix in the name of a piece of type info, if it has that infix.
+static const char *after_infix(Arena *arena, const Node *node, const char *infix) {
+    const char *part = arena_printf(arena, "EX%sX", infix);
+    const char *found = strstr(portable_name(arena, node->name), part);
+    return found ? found + strlen(part) : NULL;
 }
 
 // The device descriptor's size and components, as text to compare with the host's. Null where the
@@ -99,14 +99,14 @@ static const char *device_shape(Arena *arena, const Node *descriptor) {
     Bytes components = {0}, kinds = {0};
     Strings names = {0};
     vec_each (part, &descriptor->references) {
-        if (after_marker(arena, *part, "kp"))
+        if (after_infix(arena, *part, "kp"))
             kinds = (*part)->contents;
-        if (!after_marker(arena, *part, "c"))
+        if (!after_infix(arena, *part, "c"))
             continue;
         components = (*part)->contents;
         vec_each (target, &(*part)->references)
-            if (after_marker(arena, *target, "n"))
-                strings_add_new(arena, &names, after_marker(arena, *target, "n"));
+            if (after_infix(arena, *target, "n"))
+                strings_add_new(arena, &names, after_infix(arena, *target, "n"));
     }
     return shape_of(arena, descriptor->contents, kinds, components, &names);
 }
@@ -138,7 +138,7 @@ static const char *add_host_type(Arena *arena, LinkedTypes *types, const Node *d
 
 static bool match_descriptor(Arena *arena, const Node *descriptor, LinkedTypes *types, Diag *diag) {
     SCOPED_ARENA(temporary);
-    const char *rest = after_marker(&temporary, descriptor, "dt"),
+    const char *rest = after_infix(&temporary, descriptor, "dt"),
                *shape = device_shape(&temporary, descriptor);
     const char *name = arena_strndup(&temporary, rest, strcspn(rest, "X"));
     Strings candidates = {0};

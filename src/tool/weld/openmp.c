@@ -94,7 +94,7 @@ bool weld_openmp_image(Weld *weld, const OffloadImage *offload, OpenmpCells *cel
         return true; // weld_warn_about_unshareable names it
     if (!image_is_readable(code) || !elf_is_64bit_little_endian(code)) {
         warn(weld->diag,
-             "%s: its types stay private to the device: only cubins and CPU images can be bound",
+             "%s: its types stay private to the device: only cubins and CPU images can be patched",
              place);
         return true;
     }

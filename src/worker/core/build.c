@@ -83,7 +83,7 @@ LLVMValueRef ir_const_offset(LLVMValueRef pointer, uint64_t bytes) {
     return LLVMConstGEP2(LLVMInt8TypeInContext(context), pointer, &offset, 1);
 }
 
-void ir_mark(LLVMValueRef instruction, const char *kind) {
+void ir_add_empty_metadata(LLVMValueRef instruction, const char *kind) {
     LLVMContextRef context = LLVMGetValueContext(instruction);
     LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(context, kind, (unsigned)strlen(kind)),
                     LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, NULL, 0)));

@@ -53,15 +53,15 @@ bool host_bitcode_name_source(Worker *worker, const DeviceUnit *unit, Buffer *ou
     return true;
 }
 
-bool host_bitcode_mark(Worker *worker, const DeviceUnit *unit, Buffer *out) {
+bool host_bitcode_stamp(Worker *worker, const DeviceUnit *unit, Buffer *out) {
     LLVMModuleRef module;
     if (!parse_module(worker, unit->code, &module))
         return false;
-    const char *mark = arena_printf(worker->arena,
-                                    ".pushsection " BITCODE_MARK_SECTION
-                                    ",\"\",%%progbits\n.quad %#" PRIx64 "\n.popsection",
-                                    (uint64_t)XXH3_64bits(unit->code.data, unit->code.size));
-    LLVMAppendModuleInlineAsm(module, mark, strlen(mark));
+    const char *stamp = arena_printf(worker->arena,
+                                     ".pushsection " BITCODE_STAMP_SECTION
+                                     ",\"\",%%progbits\n.quad %#" PRIx64 "\n.popsection",
+                                     (uint64_t)XXH3_64bits(unit->code.data, unit->code.size));
+    LLVMAppendModuleInlineAsm(module, stamp, strlen(stamp));
     write_and_dispose(module, out);
     return true;
 }

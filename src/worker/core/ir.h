@@ -112,7 +112,7 @@ void ir_return(LLVMBuilderRef builder, LLVMValueRef call);
 LLVMValueRef ir_offset(LLVMBuilderRef builder, LLVMValueRef pointer, uint64_t bytes);
 LLVMValueRef ir_const_offset(LLVMValueRef pointer, uint64_t bytes);
 // Gives an instruction metadata that has no operands, such as invariant.load.
-void ir_mark(LLVMValueRef instruction, const char *kind);
+void ir_add_empty_metadata(LLVMValueRef instruction, const char *kind);
 // Gives a call an attribute of LLVM's own. The value is 0 for one that has none.
 void ir_annotate_call(LLVMValueRef call, const char *name, uint64_t value);
 // Erases the instruction too.

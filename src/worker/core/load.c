@@ -114,7 +114,8 @@ bool load_unit(Worker *worker, const DeviceUnit *unit, LLVMModuleRef *module) {
         !tensor_calls_lower(worker, *module) || !verify_module(worker, *module))
         return false;
     rejoin_statics(worker, *module);
-    if (worker->job.scope == STAGE_PROGRAM || worker->job.scope == STAGE_SYMBOLS)
+    if ((worker->job.is_whole_program && !worker->job.is_openmp) ||
+        worker->job.task == TASK_SYMBOLS)
         forget_host_uses(*module);
     return true;
 }

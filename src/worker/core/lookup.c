@@ -20,7 +20,7 @@ bool lookup_user_name(Worker *worker, const char *name, bool is_kernel, LLVMValu
                            : LLVMGetNamedGlobal(worker->module, symbol);
     // A missing name is an error only for `fatweld device`. Elsewhere, one FATWELD_FLAGS serves a
     // whole build, most of whose units lack the name.
-    if (!*found && worker->job.scope == STAGE_PART)
+    if (!*found && !worker->job.is_whole_program && !worker->job.is_openmp)
         return user_name_is_missing(name, is_kernel, worker->diag);
     return true;
 }

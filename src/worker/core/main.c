@@ -1,5 +1,6 @@
 // fatweld-llvm REQUEST REPORT: runs one job of the device stage (see device/protocol.h).
 #include "base/file.h"
+#include "base/timing.h"
 #include "device/protocol.h"
 #include "device/request.h"
 #include "worker/cuda/tensor_memory.h"
@@ -9,9 +10,7 @@
 #include <unistd.h>
 
 static bool read_request(Worker *worker, const char *path, const char **output_path) {
-    Bytes text;
-    if (!file_read(worker->arena, path, &text, worker->diag) ||
-        !request_read(worker->arena, text, &worker->job, output_path, worker->diag))
+    if (!request_read(worker->arena, path, &worker->job, output_path, worker->diag))
         return false;
     const DeviceUnits *units = &worker->job.units;
     worker->name = !units->count       ? worker->job.output_name
@@ -33,7 +32,7 @@ static void set_llvm_options(Worker *worker) {
 // Slots come after optimisation, which removes uses of descriptors and copies of initialisers.
 static bool rewrite(Worker *worker) {
     report_step(worker, "rewriting %s", worker->name);
-    bool is_program = worker->job.scope == STAGE_PROGRAM;
+    bool is_program = worker->job.is_whole_program;
     if (!target_create(worker) || !tensor_lifetimes_check(worker) || !managed_apply(worker) ||
         !grid_constant_apply_requests(worker))
         return false;
@@ -53,13 +52,13 @@ static bool rewrite(Worker *worker) {
 }
 
 static bool run_on_unit(Worker *worker, const DeviceUnit *unit, Buffer *out) {
-    if (worker->job.scope == STAGE_SYMBOLS)
+    if (worker->job.task == TASK_SYMBOLS)
         return symbols_report(worker, unit);
-    if (worker->job.scope == STAGE_EMBEDDED)
+    if (worker->job.task == TASK_EMBEDDED)
         return host_bitcode_extract(worker, unit, out);
-    if (worker->job.scope == STAGE_NAME_SOURCE)
+    if (worker->job.task == TASK_NAME_SOURCE)
         return host_bitcode_name_source(worker, unit, out);
-    return host_bitcode_mark(worker, unit, out);
+    return host_bitcode_stamp(worker, unit, out);
 }
 
 static bool run_on_each_unit(Worker *worker, Bytes *code) {
@@ -70,18 +69,18 @@ static bool run_on_each_unit(Worker *worker, Bytes *code) {
         report_step(worker, "reading %s", unit->name);
         if (!run_on_unit(worker, unit, &out))
             return fail_in(worker->diag, unit->name);
-        report(REPORT_UNIT_SIZE, arena_printf(worker->arena, "%zu", out.size - start));
+        report_json(REPORT_UNIT_SIZE, json_integer((json_int_t)(out.size - start)));
     }
     *code = buffer_bytes(&out);
     return true;
 }
 
 static bool run_on_linked_units(Worker *worker, Bytes *code) {
-    if (worker_is_for_openmp(worker))
+    if (worker->job.is_openmp)
         return program_link_fortran(worker) && target_emit(worker, code);
     if (!load_units(worker))
         return false;
-    if (worker->job.scope != STAGE_SURVEY)
+    if (worker->job.task != TASK_SURVEY)
         return (rewrite(worker) && target_emit(worker, code)) ||
                fail_in(worker->diag, worker->name);
     survey_module(worker);
@@ -94,8 +93,8 @@ static bool run(Worker *worker, const char *request_path) {
     if (!read_request(worker, request_path, &output_path))
         return false;
     set_llvm_options(worker);
-    bool is_done = worker->job.scope >= STAGE_SYMBOLS ? run_on_each_unit(worker, &code)
-                                                      : run_on_linked_units(worker, &code);
+    bool is_done = worker->job.task >= TASK_SYMBOLS ? run_on_each_unit(worker, &code)
+                                                    : run_on_linked_units(worker, &code);
     return is_done && file_write(output_path, code, worker->diag);
 }
 
@@ -112,5 +111,6 @@ int main(int argc, char **argv) {
     bool done = run(&worker, argv[1]);
     if (!done)
         report(REPORT_ERROR, diag.error);
+    report_json(REPORT_END, json_real(timing_now()));
     _exit(!done); // the process owns the one module; taking it apart would only cost time
 }

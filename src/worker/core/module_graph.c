@@ -70,8 +70,8 @@ ModuleGraph module_graph_build(Worker *worker) {
         if (!node)
             continue;
         // In a part of a program, kernels elsewhere may call whatever it exports.
-        if (worker->job.scope == STAGE_PART && node->kind == NODE_FUNCTION &&
-            !ir_is_local(function))
+        if (!worker->job.is_whole_program && !worker->job.is_openmp &&
+            node->kind == NODE_FUNCTION && !ir_is_local(function))
             node->kind = NODE_KERNEL;
         each_instruction (instruction, function) {
             node->calls_indirectly |= ir_is_indirect_call(instruction);

@@ -1,5 +1,5 @@
 // Sends what happens back to the device stage, LLVM's own diagnostics included.
-#include "base/words.h"
+#include "base/timing.h"
 #include "device/protocol.h"
 #include "worker/core/worker.h"
 
@@ -11,11 +11,15 @@
 static FILE *report_file;
 static const char *current_step = "starting";
 
-void report(const char *key, const char *value) {
+void report_json(const char *key, json_t *value) {
     SCOPED_ARENA(arena);
-    Bytes pair = words_join(&arena, (const char *[]){key, value}, 2);
-    if (!report_file || fwrite(pair.data, pair.size, 1, report_file) != 1 || fflush(report_file))
+    const char *line = json_line(&arena, json_owned(&arena, json_pack("[so]", key, value)));
+    if (!report_file || fprintf(report_file, "%s\n", line) < 0 || fflush(report_file))
         _exit(1);
+}
+
+void report(const char *key, const char *text) {
+    report_json(key, json_of_exact_text(text));
 }
 
 void report_step(Worker *worker, const char *format, ...) {
@@ -23,7 +27,7 @@ void report_step(Worker *worker, const char *format, ...) {
     va_start(args, format);
     current_step = arena_vprintf(worker->arena, format, args);
     va_end(args);
-    report(REPORT_STEP, current_step);
+    report_json(REPORT_STEP, json_pack("[of]", json_of_exact_text(current_step), timing_now()));
 }
 
 static void on_fatal_error(const char *reason) {

@@ -1,4 +1,4 @@
-// For STAGE_SURVEY: reports the kernels and annotations that the bitcode has, and changes nothing.
+// For TASK_SURVEY: reports the kernels and annotations that the bitcode has, and changes nothing.
 #include "device/protocol.h"
 #include "worker/core/worker.h"
 

@@ -1,9 +1,7 @@
-// For STAGE_SYMBOLS: reports what a unit defines and needs, so that a link can tell which units
+// For TASK_SYMBOLS: reports what a unit defines and needs, so that a link can tell which units
 // are independent of each other, and which of those can share a module.
 #include "device/protocol.h"
 #include "worker/core/worker.h"
-
-#include <inttypes.h>
 
 enum {
     FUNCTION_WEIGHT = 40, // what an empty one costs to compile, in instructions
@@ -99,7 +97,7 @@ bool symbols_report(Worker *worker, const DeviceUnit *unit) {
         report_symbol(alias);
     if (has_function_pointers)
         report(REPORT_OWNS, FUNCTION_ADDRESSES);
-    report(REPORT_WEIGHT, arena_printf(worker->arena, "%" PRIu64, weight_of(module)));
+    report_json(REPORT_WEIGHT, json_integer((json_int_t)weight_of(module)));
     size_t assembly_size; // module-level assembly may define names that we cannot see
     LLVMGetModuleInlineAsm(module, &assembly_size);
     if (!assembly_size)

@@ -1,6 +1,7 @@
 // The LLVM worker. main.c gives the order of the passes; each pass has a file.
 #pragma once
 
+#include "base/json.h"
 #include "device/stage.h"
 #include "worker/core/ir.h"
 
@@ -24,7 +25,8 @@ typedef struct {
 
 // report.c. Steps, warnings and fatal errors go to the report as they happen.
 void report_open(Worker *worker, const char *path);
-void report(const char *key, const char *value);
+void report(const char *key, const char *text);
+void report_json(const char *key, json_t *value); // takes it over
 __attribute__((format(printf, 2, 3))) void report_step(Worker *worker, const char *format, ...);
 
 #define HOST_USES_LIST "__clang_gpu_used_external"
@@ -44,17 +46,17 @@ bool link_module(Worker *worker, LLVMModuleRef module);
 // The settings of a module that would affect the code of another that is linked with it, as text.
 const char *module_settings(Worker *worker, LLVMModuleRef module);
 
-// host_bitcode.c: for STAGE_EMBEDDED, STAGE_MARK and STAGE_NAME_SOURCE.
+// host_bitcode.c: for TASK_EMBEDDED, TASK_STAMP and TASK_NAME_SOURCE.
 bool host_bitcode_name_source(Worker *worker, const DeviceUnit *unit, Buffer *out);
 bool host_bitcode_extract(Worker *worker, const DeviceUnit *unit, Buffer *out);
-bool host_bitcode_mark(Worker *worker, const DeviceUnit *unit, Buffer *out);
+bool host_bitcode_stamp(Worker *worker, const DeviceUnit *unit, Buffer *out);
 
 // target.c
 bool target_create(Worker *worker);
 bool target_run_passes(Worker *worker, const char *pipeline);
 bool target_emit(Worker *worker, Bytes *code);
 
-// program.c: for STAGE_PROGRAM.
+// program.c: for a whole CUDA program.
 bool program_optimise(Worker *worker);
 void program_report_undefined(Worker *worker);
 
@@ -77,12 +79,8 @@ void grid_constant_infer(Worker *worker);
 void translators_find_procedures(Worker *worker);
 void translators_apply(Worker *worker);
 
-// fortran/program.c: for STAGE_OPENMP_PROGRAM and STAGE_OPENMP_UNIT.
+// fortran/program.c: for OpenMP.
 bool program_link_fortran(Worker *worker);
-
-static inline bool worker_is_for_openmp(const Worker *worker) {
-    return worker->job.scope == STAGE_OPENMP_PROGRAM || worker->job.scope == STAGE_OPENMP_UNIT;
-}
 
 // slots.c
 bool slots_are_wanted(const Worker *worker);

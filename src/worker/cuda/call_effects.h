@@ -1,7 +1,7 @@
-// Repeats on a caller's memory what a function does to its outer regions.
+// Repeats on a caller's memory what a function does to its outer areas.
 #pragma once
 
-#include "worker/cuda/regions.h"
+#include "worker/cuda/areas.h"
 
 // `arguments` has one entry for each of the callee's parameters: the address at which that
 // argument's bytes lie. What the callee returns is added to `result`. Caller and callee may be the

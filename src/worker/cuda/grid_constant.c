@@ -1,4 +1,4 @@
-// Marks a kernel's by-value parameters grid_constant, so that threads read them in place
+// Makes a kernel's by-value parameters grid_constant, so that threads read them in place
 // instead of each taking a copy.
 #include "worker/core/worker.h"
 #include "worker/cuda/points_to.h"

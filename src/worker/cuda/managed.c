@@ -4,7 +4,6 @@
 #include "worker/core/worker.h"
 
 #include <fatweld/managed.h>
-#include <inttypes.h>
 #include <string.h>
 
 #define ANNOTATIONS "nvvm.annotations"
@@ -83,13 +82,13 @@ static bool make_managed(Worker *worker, LLVMValueRef global, bool is_annotated)
     return true;
 }
 
-// FATWELD_MANAGED marks a variable with a section, which means nothing to PTX.
-static bool take_header_mark(LLVMValueRef global) {
+// FATWELD_MANAGED puts a variable in a section, which means nothing to PTX.
+static bool take_from_headers_section(LLVMValueRef global) {
     const char *section = LLVMGetSection(global);
-    bool is_marked = section && text_equal(section, FATWELD_MANAGED_SECTION);
-    if (is_marked)
+    bool is_in_it = section && text_equal(section, FATWELD_MANAGED_SECTION);
+    if (is_in_it)
         LLVMSetSection(global, "");
-    return is_marked;
+    return is_in_it;
 }
 
 bool managed_apply(Worker *worker) {
@@ -99,7 +98,7 @@ bool managed_apply(Worker *worker) {
         LLVMValueRef global;
         if (!lookup_user_name(worker, *name, false, &global))
             return false;
-        if (global && worker->job.scope == STAGE_OPENMP_UNIT)
+        if (global && worker->job.is_openmp && !worker->job.is_whole_program)
             warn(worker->diag,
                  "%s: under OpenMP, host code keeps its own copy of %s, which only `target update` "
                  "brings up to date%s",
@@ -109,7 +108,7 @@ bool managed_apply(Worker *worker) {
             vec_push(worker->arena, &requested, global);
     }
     each_global (global, worker->module)
-        if (take_header_mark(global) || values_contain(&requested, global) ||
+        if (take_from_headers_section(global) || values_contain(&requested, global) ||
             map_get_pointer(&annotated, global))
             vec_push(worker->arena, &chosen, global);
     vec_each (global, &chosen)
@@ -127,9 +126,8 @@ void managed_report(Worker *worker) {
             report(REPORT_SLOT, ir_name(global));
             continue;
         }
-        report(REPORT_MANAGED, ir_name(global));
-        report(REPORT_MANAGED_SIZE,
-               arena_printf(worker->arena, "%" PRIu64,
-                            ir_size_of(worker->module, LLVMGlobalGetValueType(global))));
+        uint64_t size = ir_size_of(worker->module, LLVMGlobalGetValueType(global));
+        report_json(REPORT_MANAGED,
+                    json_pack("[oI]", json_of_exact_text(ir_name(global)), (json_int_t)size));
     }
 }

@@ -2,8 +2,8 @@
 // structure, because a view or a Fortran descriptor often holds a pointer to read through beside
 // one to write through.
 //
-// Each function is studied once, callees first, in terms of its own locals and of outer regions,
-// which stand for whatever a caller may pass (regions.h). Its instructions are visited until no
+// Each function is studied once, callees first, in terms of its own locals and of outer areas,
+// which stand for whatever a caller may pass (areas.h). Its instructions are visited until no
 // fact changes, and a call repeats the callee's effects (call_effects.h). Only recursion makes a
 // function be studied again. Whatever is not understood makes its operands escape.
 //
@@ -39,7 +39,7 @@ struct PointsTo {
     Arena *arena;
     LLVMModuleRef module;
     Map functions;
-    Region foreign;
+    Area foreign;
     Facts nothing, foreign_word, foreign_words; // of constants
     unsigned by_value_kind;
 };
@@ -76,11 +76,11 @@ static const Facts *operand_facts(Function *function, LLVMValueRef user, unsigne
                                                    : &analysis->foreign_word;
 }
 
-static Region *local_of(Function *function, LLVMValueRef owner) {
+static Area *local_of(Function *function, LLVMValueRef owner) {
     Facts *facts = facts_of(function, owner);
     if (!facts->count)
         vec_push(function->memory.arena, facts,
-                 (Fact){0, memory_add_region(&function->memory, REGION_LOCAL), 0});
+                 (Fact){0, memory_add_area(&function->memory, AREA_LOCAL), 0});
     return facts->items[0].target;
 }
 
@@ -103,13 +103,15 @@ static unsigned by_value_kind(void) {
 // These two give the type of a parameter or an argument that is passed by value, and otherwise
 // null.
 static LLVMTypeRef copied_parameter(const PointsTo *analysis, LLVMValueRef owner, unsigned index) {
-    LLVMAttributeRef mark = LLVMGetEnumAttributeAtIndex(owner, index + 1, analysis->by_value_kind);
-    return mark ? LLVMGetTypeAttributeValue(mark) : NULL;
+    LLVMAttributeRef attribute =
+        LLVMGetEnumAttributeAtIndex(owner, index + 1, analysis->by_value_kind);
+    return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
 }
 
 static LLVMTypeRef copied_argument(const PointsTo *analysis, LLVMValueRef call, unsigned index) {
-    LLVMAttributeRef mark = LLVMGetCallSiteEnumAttribute(call, index + 1, analysis->by_value_kind);
-    return mark ? LLVMGetTypeAttributeValue(mark) : NULL;
+    LLVMAttributeRef attribute =
+        LLVMGetCallSiteEnumAttribute(call, index + 1, analysis->by_value_kind);
+    return attribute ? LLVMGetTypeAttributeValue(attribute) : NULL;
 }
 
 // The function whose body a call is sure to run, with the arguments as they are given; or null.
@@ -145,12 +147,12 @@ static void call_unknown(Function *function, LLVMValueRef call, Cause cause) {
     facts_add_foreign(&function->memory, facts_of(function, call), size_of(function, call));
 }
 
-// An argument that is not in memory is put into a region of its own for the length of the call.
+// An argument that is not in memory is put into an area of its own for the length of the call.
 static void call_known(Function *function, LLVMValueRef call, const Function *callee) {
     SCOPED_ARENA(arena);
     unsigned count = LLVMGetNumArgOperands(call);
     Facts *addresses = arena_array(&arena, Facts, count);
-    Region *holders = arena_array(&arena, Region, count);
+    Area *holders = arena_array(&arena, Area, count);
     for (unsigned i = 0; i < count; i++) {
         addresses[i].scratch = holders[i].contents.scratch = &arena;
         bool is_in_memory = copied_argument(function->analysis, call, i) != NULL;
@@ -296,7 +298,7 @@ static void take_arguments(Function *function) {
     bool is_kernel = LLVMGetFunctionCallConv(function->value) == LLVMPTXKernelCallConv;
     unsigned count = LLVMCountParams(function->value);
     for (unsigned i = 0; i < count && !is_kernel; i++)
-        memory_add_region(memory, REGION_OUTER);
+        memory_add_area(memory, AREA_OUTER);
     for (unsigned i = 0; i < count; i++) {
         LLVMValueRef parameter = LLVMGetParam(function->value, i);
         LLVMTypeRef copied = copied_parameter(function->analysis, function->value, i);
@@ -387,7 +389,7 @@ static void study_from(PointsTo *analysis, LLVMValueRef root) {
 PointsTo *points_to_new(Arena *arena, LLVMModuleRef module) {
     PointsTo *analysis = arena_new(arena, PointsTo);
     *analysis =
-        (PointsTo){arena, module, .foreign = {REGION_FOREIGN}, .by_value_kind = by_value_kind()};
+        (PointsTo){arena, module, .foreign = {AREA_FOREIGN}, .by_value_kind = by_value_kind()};
     vec_push(arena, &analysis->foreign_word, (Fact){0, &analysis->foreign, ANYWHERE});
     vec_push(arena, &analysis->foreign_words, (Fact){ANYWHERE, &analysis->foreign, ANYWHERE});
     return analysis;
@@ -401,12 +403,11 @@ Fate points_to_follow(PointsTo *analysis, LLVMValueRef kernel, unsigned number) 
     if (!map_get_pointer(&analysis->functions, kernel))
         study_from(analysis, kernel);
     Function *function = map_get_pointer(&analysis->functions, kernel);
-    const Region *region = local_of(function, LLVMGetParam(kernel, number - 1));
-    Cause cause = is_abandoned(function)  ? because_it(function, "is too intricate to follow")
-                  : region->escapes.place ? region->escapes
-                                          : region->observed;
-    return (Fate){region->written_in, cause.place
-                                          ? arena_printf(analysis->arena, "%s %s%s", cause.place,
-                                                         cause.what, cause.other)
-                                          : NULL};
+    const Area *area = local_of(function, LLVMGetParam(kernel, number - 1));
+    Cause cause = is_abandoned(function) ? because_it(function, "is too intricate to follow")
+                  : area->escapes.place  ? area->escapes
+                                         : area->observed;
+    return (Fate){area->written_in, cause.place ? arena_printf(analysis->arena, "%s %s%s",
+                                                               cause.place, cause.what, cause.other)
+                                                : NULL};
 }

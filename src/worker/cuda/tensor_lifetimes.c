@@ -134,7 +134,7 @@ static bool check(Worker *worker, LLVMValueRef instruction, TensorCall call, Sta
     if (!check_exclusion(worker, instruction, call, states.live))
         return false;
     // clang's own link takes the plain form as it comes, so ours must not stop there.
-    bool may_refuse = call.is_exclusive || worker->job.scope != STAGE_PROGRAM;
+    bool may_refuse = call.is_exclusive || !worker->job.is_whole_program;
     if (call.operation == TENSOR_DEALLOC)
         return !call.columns || !states.live_sizes ||
                (states.live_sizes & (size_bit(call) | UNKNOWN_SIZE)) ||

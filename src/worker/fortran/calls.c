@@ -63,7 +63,8 @@ static void copy_attributes(LLVMValueRef from, LLVMValueRef call) {
     }
 }
 
-// The place of the parameter that leads to the host's variables. Without a mark, it is the last.
+// The place of the parameter that leads to the host's variables. Unless it is annotated, it is the
+// last.
 static unsigned closure_parameter(LLVMValueRef procedure) {
     unsigned number = 0, nest = LLVMGetEnumAttributeKindForName("nest", strlen("nest"));
     while (number + 1 < LLVMCountParams(procedure) &&

@@ -64,7 +64,7 @@ static void join_and_call(Worker *worker, LLVMValueRef outer, LLVMValueRef inner
 }
 
 // An internal procedure's last parameter, which leads to its host's variables, is last no longer.
-static void mark_host_variables(Worker *worker, LLVMValueRef outer, LLVMValueRef inner) {
+static void annotate_host_variables(Worker *worker, LLVMValueRef outer, LLVMValueRef inner) {
     each_use (use, outer) {
         LLVMValueRef callee = ir_direct_callee(LLVMGetUser(use));
         if (callee && text_equal(ir_name(callee), "llvm.init.trampoline"))
@@ -86,7 +86,7 @@ static void split_function(Worker *worker, LLVMValueRef inner) {
     if (LLVMIsDeclaration(inner))
         return;
     join_and_call(worker, outer, inner);
-    mark_host_variables(worker, outer, inner);
+    annotate_host_variables(worker, outer, inner);
     ir_set_string_attribute(outer, FROM_LAUNCHER_ATTRIBUTE, "yes");
 }
 

@@ -151,7 +151,7 @@ static LLVMValueRef load_identity(void *context, LLVMValueRef global, LLVMValueR
     Worker *worker = ((Resolution *)context)->program->worker;
     LLVMValueRef load =
         LLVMBuildLoad2(worker->builder, LLVMTypeOf(global), word_for(context, global), "");
-    ir_mark(load, "invariant.load");
+    ir_add_empty_metadata(load, "invariant.load");
     return load;
 }
 

@@ -26,7 +26,7 @@ static LLVMValueRef size_constant(const Worker *worker, uint64_t size) {
 }
 
 // With these, LLVM removes an allocation wherever it would remove a malloc.
-static void mark_as_malloc(Worker *worker, LLVMValueRef call) {
+static void annotate_as_malloc(Worker *worker, LLVMValueRef call) {
     static const char key[] = "alloc-family", family[] = "malloc";
     ir_annotate_call(call, "allockind", ALLOCATES_UNINITIALISED);
     ir_annotate_call(call, "allocsize", SIZE_IS_FIRST_ARGUMENT);
@@ -47,7 +47,7 @@ void memory_check_allocations(Worker *worker) {
                                                    LLVMInt64TypeInContext(worker->context), "");
         LLVMValueRef call = call_with_place(worker, "__fatweld_allocate", pointer, &size, 1,
                                             place_of(worker, *old));
-        mark_as_malloc(worker, call);
+        annotate_as_malloc(worker, call);
         ir_replace(*old, call);
     }
 }

@@ -97,7 +97,7 @@ static bool prepare(Program *program) {
         if (*ir_string_attribute(worker->arena, function, FROM_LAUNCHER_ATTRIBUTE))
             descriptors_align(worker, function);
     characters_pass_as_stock_does(program);
-    if (worker->job.scope == STAGE_OPENMP_PROGRAM)
+    if (worker->job.is_whole_program)
         memory_check_allocations(worker);
     variables_declare(program);
     types_read(program);
@@ -231,7 +231,7 @@ static bool finish_unit(Program *program) {
 }
 
 bool program_link_fortran(Worker *worker) {
-    bool is_unit = worker->job.scope == STAGE_OPENMP_UNIT;
+    bool is_unit = !worker->job.is_whole_program;
     Program program = {worker, .is_mixed = is_unit || worker->job.has_stock_code,
                        .type_numbers.function = "__fatweld_type_number",
                        .procedure_numbers.function = "__fatweld_procedure_number"};

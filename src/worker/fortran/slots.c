@@ -23,7 +23,7 @@ LLVMValueRef slot_for(Worker *worker, LLVMValueRef target, LLVMValueRef function
     LLVMTypeRef pointer = LLVMPointerTypeInContext(worker->context, GENERIC_SPACE);
     slot = LLVMAddGlobalInAddressSpace(worker->module, pointer, name,
                                        worker->is_for_gpu ? GLOBAL_SPACE : GENERIC_SPACE);
-    if (worker_is_for_openmp(worker)) {
+    if (worker->job.is_openmp) {
         // Only the link can tell whether the type is safe to share. Until then it stays private.
         LLVMSetInitializer(slot, LLVMConstPointerCast(target, pointer));
         openmp_export(slot);
@@ -70,7 +70,7 @@ static void find_fixed_descriptors(Worker *worker, const ModuleGraph *graph) {
 }
 
 bool slots_apply(Worker *worker) {
-    bool is_openmp = worker_is_for_openmp(worker);
+    bool is_openmp = worker->job.is_openmp;
     if (!slots_are_wanted(worker) ||
         !(is_openmp || module_has_type_info(worker, TYPE_INFO_DESCRIPTOR)))
         return true;

@@ -53,14 +53,11 @@ static json_t *describe_kernel(const Program *program, LLVMValueRef kernel) {
 
 void summary_report(Program *program) {
     Worker *worker = program->worker;
-    json_t *kernels = json_object();
+    json_t *kernels = json_owned(worker->arena, json_object());
     each_function (function, worker->module)
         if (ir_is_kernel(function) && !ir_is_local(function) && !LLVMIsDeclaration(function))
             json_object_set_new(kernels, ir_name(function), describe_kernel(program, function));
-    char *text = json_dumps(kernels, JSON_COMPACT);
-    report_property(worker, KERNELS_PROPERTY, text);
-    free(text);
-    json_decref(kernels);
+    report_property(worker, KERNELS_PROPERTY, json_line(worker->arena, kernels));
     if (program->is_mixed || !program->bindings_called.count)
         return;
     report_property(worker, CALLS_PROPERTY,

@@ -171,7 +171,7 @@ static LLVMValueRef call_with(Worker *worker, LLVMValueRef function, LLVMValueRe
                           "");
 }
 
-// The guards of a SELECT TYPE follow one another, and the launcher's mark comes before the first.
+// The guards of a SELECT TYPE follow one another, and the launcher's call comes before the first.
 static LLVMValueRef selected_type(LLVMValueRef guard) {
     for (LLVMValueRef at = guard; at;) {
         LLVMValueRef callee = ir_direct_callee(at);

@@ -27,7 +27,7 @@ static void add_root(Program *program, LLVMValueRef global) {
 
 // libomptarget looks for kernels, their environments and declare-target variables by name.
 static void find_roots(Program *program, LLVMModuleRef module) {
-    bool is_unit = program->worker->job.scope == STAGE_OPENMP_UNIT;
+    bool is_unit = !program->worker->job.is_whole_program;
     each_function (function, module)
         if (is_unit || ir_is_kernel(function))
             add_root(program, function);
@@ -112,7 +112,7 @@ static bool add_unit(Program *program, const DeviceUnit *unit) {
         yield_to_others(module);
     else
         find_roots(program, module);
-    if (worker->job.scope == STAGE_OPENMP_PROGRAM)
+    if (worker->job.is_whole_program)
         keep_what_host_may_send(module);
     if (worker->module)
         return link_module(worker, module);

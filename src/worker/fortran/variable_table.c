@@ -4,8 +4,6 @@
 #include "worker/fortran/constants.h"
 #include "worker/fortran/variables.h"
 
-#include <inttypes.h>
-
 enum {
     HAS_DESCRIPTORS = VARIABLE_IS_DESCRIPTOR | VARIABLE_HAS_PARTS,
 };
@@ -25,11 +23,11 @@ static size_t number_of(Tabling *tabling, Variable *variable) {
     for (Variable *member = variable->first; member; member = member->next) {
         const VariableFact *fact = &member->fact;
         member->number = ++tabling->count;
-        report(REPORT_HOST_VARIABLE,
-               arena_printf(arena, "%s;%s;%s;%" PRIu64 ";%" PRIu64 ";%" PRIu64 ";%u",
-                            variable_name(arena, fact->symbol), fact->symbol,
-                            *fact->type ? fact->type : "-", member->storage_size, fact->offset,
-                            fact->size, fact->flags));
+        report_json(REPORT_HOST_VARIABLE,
+                    json_pack("[oooIIiI]", json_of_exact_text(variable_name(arena, fact->symbol)),
+                              json_of_exact_text(fact->symbol), json_of_exact_text(fact->type),
+                              (json_int_t)fact->offset, (json_int_t)fact->size, (int)fact->flags,
+                              (json_int_t)member->storage_size));
     }
     return variable->number - 1;
 }
@@ -59,7 +57,7 @@ static void report_kernel(Tabling *tabling, LLVMValueRef kernel) {
     Program *program = tabling->program;
     SCOPED_ARENA(arena);
     Reach reach = reach_of_kernel(program, &arena, kernel);
-    Buffer uses = {.arena = &arena};
+    json_t *uses = json_owned(&arena, json_array());
     Map seen = {0};
     bool writes_descriptors = false;
     vec_each (global, &reach.globals) {
@@ -69,18 +67,18 @@ static void report_kernel(Tabling *tabling, LLVMValueRef kernel) {
         map_put_pointer(&arena, &seen, variable->first, variable);
         bool is_written = block_may_be_written(program, &reach, variable->first);
         for (Variable *member = variable->first; member; member = member->next) {
-            buffer_printf(&uses, ";%zu;%d", number_of(tabling, member), is_written);
+            json_array_append_new(
+                uses, json_pack("[Ib]", (json_int_t)number_of(tabling, member), is_written));
             writes_descriptors |= is_written && (member->fact.flags & HAS_DESCRIPTORS);
         }
     }
     bool may_allocate = writes_descriptors && uses_heap(program, &reach);
     if (may_allocate)
         vec_push(program->worker->arena, &tabling->allocating, kernel);
-    if (uses.size)
-        report(REPORT_KERNEL_VARIABLES,
-               arena_printf(&arena, "%s;%d;%d%s", ir_name(kernel), may_allocate,
-                            *ir_string_attribute(&arena, kernel, STARTS_THREADS_ATTRIBUTE) != 0,
-                            buffer_text(&uses)));
+    bool starts_threads = *ir_string_attribute(&arena, kernel, STARTS_THREADS_ATTRIBUTE);
+    if (json_array_size(uses))
+        report_json(REPORT_KERNEL_USES, json_pack("[obbO]", json_of_exact_text(ir_name(kernel)),
+                                                  may_allocate, starts_threads, uses));
 }
 
 static LLVMValueRef load_address(void *context, LLVMValueRef global, LLVMValueRef function) {
@@ -97,7 +95,7 @@ static LLVMValueRef load_address(void *context, LLVMValueRef global, LLVMValueRe
         ir_const_offset(tabling->table, offsetof(VariableTable, addresses) +
                                             number_of(tabling, variable) * POINTER_SIZE),
         "");
-    ir_mark(load, "invariant.load");
+    ir_add_empty_metadata(load, "invariant.load");
     return LLVMBuildPointerCast(worker->builder, load, LLVMTypeOf(global), "");
 }
 

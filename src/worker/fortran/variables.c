@@ -106,7 +106,7 @@ static void declare_members(Program *program, LLVMValueRef global, Variable *fir
 // What is declare target in this file, or is shared with native code, stays the image's own.
 void variables_declare(Program *program) {
     Worker *worker = program->worker;
-    if (worker->job.scope != STAGE_OPENMP_PROGRAM)
+    if (!worker->job.is_whole_program)
         return;
     VariableFacts *all = &program->facts.variables;
     Map is_root = {0};

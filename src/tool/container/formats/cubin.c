@@ -29,7 +29,7 @@ const ContainerFormat cubin_format = {
     .name = "cubin",
     .title = "bare cubins",
     .starts_file = cubin_has_magic,
-    .marks = {ELFMAG},
+    .signatures = {ELFMAG},
     .read = read_cubin,
     .chosen_by = CHOSEN_BY_NEAREST_TARGET,
 };

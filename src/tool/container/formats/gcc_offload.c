@@ -39,6 +39,6 @@ const ContainerFormat gcc_offload_format = {
     .name = "gcc-offload",
     .title = "GCC's offload modules",
     .owns_section = owns_section,
-    .marks = {MODULE_START},
+    .signatures = {MODULE_START},
     .read = read_piece,
 };

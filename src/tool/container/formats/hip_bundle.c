@@ -173,7 +173,7 @@ const ContainerFormat hip_bundle_format = {
     .title = "HIP bundles",
     .owns_section = owns_section,
     .starts_file = starts_file,
-    .marks = {MAGIC, COMPRESSED_MAGIC},
+    .signatures = {MAGIC, COMPRESSED_MAGIC},
     .read = read_bundle,
     .decode = decode,
 };

@@ -58,6 +58,6 @@ const ContainerFormat hsaco_format = {
     .name = "hsaco",
     .title = "bare AMD code objects",
     .starts_file = starts_file,
-    .marks = {ELFMAG},
+    .signatures = {ELFMAG},
     .read = read_object,
 };

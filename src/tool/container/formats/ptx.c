@@ -53,7 +53,7 @@ const ContainerFormat ptx_format = {
     .name = "ptx",
     .title = "bare PTX modules",
     .starts_file = starts_file,
-    .marks = {FIRST_WORD},
+    .signatures = {FIRST_WORD},
     .read = read_module,
     .chosen_by = CHOSEN_BY_NEAREST_TARGET,
 };

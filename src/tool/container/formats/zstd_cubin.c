@@ -57,7 +57,7 @@ const ContainerFormat zstd_cubin_format = {
     .name = "zstd-cubin",
     .title = "cubins in bare zstd frames",
     .starts_file = starts_file,
-    .marks = {ZSTD_FRAME_START},
+    .signatures = {ZSTD_FRAME_START},
     .read = read_frame,
     .decode = decode,
 };

@@ -1,26 +1,26 @@
 // The operations of the points-to analysis on its model of memory: reading, writing, copying,
 // comparing and letting escape. Each adds facts and never removes one. The limits below trade
 // precision for a bound on the work. None makes an answer wrong: a position becomes any position,
-// and what lies past the outer regions escapes.
-#include "worker/cuda/regions.h"
+// and what lies past the outer areas escapes.
+#include "worker/cuda/areas.h"
 
 #include "worker/core/ir.h"
 
 enum {
     MAX_POSITIONS = 64, // of pointers to one target in one list
-    MAX_HELD = 64,      // outer regions, under one holder
+    MAX_HELD = 64,      // outer areas, under one holder
     MAX_OUTERS = 256,
     MAX_DEPTH = 8,
     MAX_SIZE_READ_BY_WORD = 256,
 };
 
-Region *memory_add_region(Memory *memory, RegionKind kind) {
-    Region *region = arena_new(memory->arena, Region);
-    Regions *list = kind == REGION_OUTER ? &memory->outers : &memory->locals;
-    *region = (Region){kind, .number = list->count};
-    vec_push(memory->arena, list, region);
+Area *memory_add_area(Memory *memory, AreaKind kind) {
+    Area *area = arena_new(memory->arena, Area);
+    Areas *list = kind == AREA_OUTER ? &memory->outers : &memory->locals;
+    *area = (Area){kind, .number = list->count};
+    vec_push(memory->arena, list, area);
     memory->has_changed = true;
-    return region;
+    return area;
 }
 
 int64_t position_moved(int64_t position, int64_t distance) {
@@ -92,7 +92,7 @@ static void blame(Memory *memory, Cause *known, Cause cause) {
     *known = known->place ? *known : cause;
 }
 
-static Region *held_by(Memory *memory, Region *holder, int64_t start, int64_t size) {
+static Area *held_by(Memory *memory, Area *holder, int64_t start, int64_t size) {
     size = start == ANYWHERE ? POINTER_SIZE : size;
     spend(memory, holder->held.count);
     vec_each (held, &holder->held)
@@ -104,7 +104,7 @@ static Region *held_by(Memory *memory, Region *holder, int64_t start, int64_t si
               (Cause){memory->name, "reaches it among more pointers than can be followed", ""});
         return memory->foreign;
     }
-    Region *held = memory_add_region(memory, REGION_OUTER);
+    Area *held = memory_add_area(memory, AREA_OUTER);
     held->holder = holder;
     held->start = start;
     held->size = size;
@@ -113,7 +113,7 @@ static Region *held_by(Memory *memory, Region *holder, int64_t start, int64_t si
     return held;
 }
 
-// Reads from a caller's memory. Any word there may be a pointer, so each leads to an outer region
+// Reads from a caller's memory. Any word there may be a pointer, so each leads to an outer area
 // of its own. What this function stored there is added when a caller repeats its effects.
 static void read_outer(Memory *memory, Facts *to, Fact place, int64_t size) {
     if (place.offset == ANYWHERE || size > MAX_SIZE_READ_BY_WORD) {
@@ -123,8 +123,8 @@ static void read_outer(Memory *memory, Facts *to, Fact place, int64_t size) {
         return;
     }
     for (int64_t at = 0; at < size; at += POINTER_SIZE) {
-        Region *held = held_by(memory, place.target, position_moved(place.offset, at),
-                               size - at < POINTER_SIZE ? size - at : POINTER_SIZE);
+        Area *held = held_by(memory, place.target, position_moved(place.offset, at),
+                             size - at < POINTER_SIZE ? size - at : POINTER_SIZE);
         facts_add(memory, to, (Fact){at, held, 0});
     }
 }
@@ -132,34 +132,34 @@ static void read_outer(Memory *memory, Facts *to, Fact place, int64_t size) {
 void memory_read(Memory *memory, Facts *to, const Facts *address, int64_t size) {
     for (size_t i = 0; i < address->count && spend(memory, 1); i++) {
         Fact place = address->items[i];
-        if (place.target->kind == REGION_FOREIGN)
+        if (place.target->kind == AREA_FOREIGN)
             facts_add_foreign(memory, to, size);
-        else if (place.target->kind == REGION_OUTER)
+        else if (place.target->kind == AREA_OUTER)
             read_outer(memory, to, place, size);
         else
             facts_add_range(memory, to, &place.target->contents, place.offset, size);
     }
 }
 
-static void escape_region(Memory *memory, Region *region, Cause cause) {
-    if (region->kind == REGION_LOCAL && !region->escapes.place)
-        facts_add_foreign(memory, &region->contents, ANY_SIZE);
-    if (region->kind != REGION_FOREIGN)
-        blame(memory, &region->escapes, cause);
+static void escape_area(Memory *memory, Area *area, Cause cause) {
+    if (area->kind == AREA_LOCAL && !area->escapes.place)
+        facts_add_foreign(memory, &area->contents, ANY_SIZE);
+    if (area->kind != AREA_FOREIGN)
+        blame(memory, &area->escapes, cause);
 }
 
 void memory_escape(Memory *memory, const Facts *pointers, Cause cause) {
     for (size_t i = 0; i < pointers->count && spend(memory, 1); i++)
-        escape_region(memory, pointers->items[i].target, cause);
+        escape_area(memory, pointers->items[i].target, cause);
 }
 
 void memory_escape_contents(Memory *memory, const Facts *pointers, Cause cause) {
     for (size_t i = 0; i < pointers->count && spend(memory, 1); i++) {
-        Region *region = pointers->items[i].target;
-        if (region->kind == REGION_OUTER)
-            blame(memory, &region->contents_escape, cause);
+        Area *area = pointers->items[i].target;
+        if (area->kind == AREA_OUTER)
+            blame(memory, &area->contents_escape, cause);
         else
-            memory_escape(memory, &region->contents, cause);
+            memory_escape(memory, &area->contents, cause);
     }
 }
 
@@ -171,7 +171,7 @@ void memory_spread_escapes(Memory *memory) {
 
 void memory_observe(Memory *memory, const Facts *pointers, Cause cause) {
     for (size_t i = 0; i < pointers->count && spend(memory, 1); i++)
-        if (pointers->items[i].target->kind != REGION_FOREIGN)
+        if (pointers->items[i].target->kind != AREA_FOREIGN)
             blame(memory, &pointers->items[i].target->observed, cause);
 }
 
@@ -179,9 +179,9 @@ void memory_observe(Memory *memory, const Facts *pointers, Cause cause) {
 void memory_hand_out(Memory *memory, Facts *to, const Facts *value, int64_t distance) {
     for (size_t i = 0, count = value->count; i < count && memory->steps_left >= 0; i++) {
         Fact fact = value->items[i];
-        if (fact.target->kind == REGION_LOCAL) {
-            escape_region(memory, fact.target,
-                          (Cause){memory->name, "hands its caller a variable that holds it", ""});
+        if (fact.target->kind == AREA_LOCAL) {
+            escape_area(memory, fact.target,
+                        (Cause){memory->name, "hands its caller a variable that holds it", ""});
             fact.target = memory->foreign;
         }
         fact.position = position_moved(fact.position, distance);
@@ -192,25 +192,25 @@ void memory_hand_out(Memory *memory, Facts *to, const Facts *value, int64_t dist
 void memory_write(Memory *memory, const Facts *address, const Facts *value, const char *writer) {
     for (size_t i = 0; i < address->count && spend(memory, 1); i++) {
         Fact place = address->items[i];
-        Region *region = place.target;
-        if (region->kind == REGION_FOREIGN) {
+        Area *area = place.target;
+        if (area->kind == AREA_FOREIGN) {
             memory_escape(
                 memory, value,
                 (Cause){writer, "stores its address outside the thread's own variables", ""});
             continue;
         }
-        memory->has_changed |= !region->written_in;
-        region->written_in = region->written_in ? region->written_in : writer;
-        if (region->kind == REGION_OUTER)
-            memory_hand_out(memory, &region->contents, value, place.offset);
+        memory->has_changed |= !area->written_in;
+        area->written_in = area->written_in ? area->written_in : writer;
+        if (area->kind == AREA_OUTER)
+            memory_hand_out(memory, &area->contents, value, place.offset);
         else
-            facts_add_all(memory, &region->contents, value, place.offset);
+            facts_add_all(memory, &area->contents, value, place.offset);
     }
 }
 
 static bool may_overlap(Fact one, Fact other, int64_t size) {
     int64_t gap = other.offset == ANYWHERE ? ANYWHERE : position_moved(one.offset, -other.offset);
-    return one.target == other.target && one.target->kind == REGION_LOCAL && gap != 0 &&
+    return one.target == other.target && one.target->kind == AREA_LOCAL && gap != 0 &&
            gap > -size && gap < size;
 }
 
@@ -227,13 +227,13 @@ void memory_copy(Memory *memory, const Facts *to, const Facts *from, int64_t siz
 }
 
 // A test for null, or between places in one parameter, comes out the same wherever that lies.
-// Only a caller can tell whether two outer regions are one.
+// Only a caller can tell whether two outer areas are one.
 void memory_compare(Memory *memory, const Facts *left, const Facts *right, const char *place) {
     for (size_t i = 0; i < left->count; i++)
         for (size_t j = 0; j < right->count && spend(memory, 1); j++) {
             Fact pair[] = {left->items[i], right->items[j]};
-            Region *one = pair[0].target, *other = pair[1].target;
-            if (one->kind == REGION_OUTER && other->kind == REGION_OUTER) {
+            Area *one = pair[0].target, *other = pair[1].target;
+            if (one->kind == AREA_OUTER && other->kind == AREA_OUTER) {
                 facts_add(memory, &one->compared_with, (Fact){0, other, 0});
                 one->compared_in = one->compared_in ? one->compared_in : place;
             } else if (one != other) {

@@ -8,25 +8,25 @@ typedef struct {
     const ElfSection *section;
     uint64_t start, end; // offsets in the section
     Node *node;
-} Region;
+} Extent;
 
 // Ordered by section and offset.
-typedef VEC(Region) Regions;
+typedef VEC(Extent) Extents;
 
 typedef struct {
     bool (*is_kernel)(const ElfSymbol *symbol);
     // For sections without symbols: the size of the pieces to cut them into, or 0 to leave them.
     uint64_t (*piece_size)(const ElfSection *section);
-} RegionRules;
+} ExtentRules;
 
-Regions regions_cut(Graph *graph, const ElfFile *file, const ElfSymbols *symbols,
-                    const RegionRules *rules);
+Extents extents_cut(Graph *graph, const ElfFile *file, const ElfSymbols *symbols,
+                    const ExtentRules *rules);
 
-const Region *regions_find(const Regions *regions, const ElfSection *section, uint64_t offset);
+const Extent *extents_find(const Extents *extents, const ElfSection *section, uint64_t offset);
 
-static inline uint64_t region_address(const Region *region) {
-    return region->section->header.sh_addr + region->start;
+static inline uint64_t extent_address(const Extent *extent) {
+    return extent->section->header.sh_addr + extent->start;
 }
 
 // The node for a symbol that the image does not define.
-Node *regions_external(Graph *graph, const ElfSymbol *symbol);
+Node *extents_external(Graph *graph, const ElfSymbol *symbol);

@@ -1,5 +1,5 @@
-// What is known of the pointers in one function: which regions of memory they may point into, and
-// what may happen to those regions. Knowledge only grows. See points_to.c for the method.
+// What is known of the pointers in one function: which areas of memory they may point into, and
+// what may happen to those areas. Knowledge only grows. See points_to.c for the method.
 #pragma once
 
 #include "base/vec.h"
@@ -10,12 +10,12 @@
 #define ANYWHERE INT64_MIN // as a position or an offset
 #define ANY_SIZE INT64_MAX
 
-typedef struct Region Region;
+typedef struct Area Area;
 
-// Some bytes of a value or of a region may hold a pointer into the target, or a piece of one.
+// Some bytes of a value or of an area may hold a pointer into the target, or a piece of one.
 typedef struct {
     int64_t position; // of the pointer, in whatever holds it
-    Region *target;
+    Area *target;
     int64_t offset; // in the target
 } Fact;
 
@@ -31,28 +31,28 @@ typedef struct {
     const char *place, *what, *other;
 } Cause;
 
-typedef VEC(Region *) Regions;
+typedef VEC(Area *) Areas;
 
 typedef enum {
-    REGION_LOCAL,   // a variable of the function, or its copy of a by-value parameter
-    REGION_OUTER,   // whatever a caller gives it
-    REGION_FOREIGN, // all other memory, and all that has escaped
-} RegionKind;
+    AREA_LOCAL,   // a variable of the function, or its copy of a by-value parameter
+    AREA_OUTER,   // whatever a caller gives it
+    AREA_FOREIGN, // all other memory, and all that has escaped
+} AreaKind;
 
-struct Region {
-    RegionKind kind;
-    Facts contents; // of an outer region, only what this function puts there
+struct Area {
+    AreaKind kind;
+    Facts contents; // of an outer area, only what this function puts there
     const char *written_in;
     Cause escapes;  // it is lost from sight, with all that it holds
     Cause observed; // by a use that can tell a shared copy from a private one
 
-    // An outer region is an argument, or the target of any pointer in some bytes of its holder.
-    const Region *holder;
+    // An outer area is an argument, or the target of any pointer in some bytes of its holder.
+    const Area *holder;
     int64_t start, size;
-    size_t number; // among the function's outer regions
+    size_t number; // among the function's outer areas
     unsigned depth;
-    Regions held;
-    Facts compared_with; // pointers into other outer regions
+    Areas held;
+    Facts compared_with; // pointers into other outer areas
     const char *compared_in;
     Cause contents_escape;
 };
@@ -60,14 +60,14 @@ struct Region {
 typedef struct {
     Arena *arena;
     const char *name; // of the function
-    Region *foreign;
-    Regions locals;
-    Regions outers; // first the arguments, and each of the rest after its holder
+    Area *foreign;
+    Areas locals;
+    Areas outers; // first the arguments, and each of the rest after its holder
     bool has_changed;
     int64_t steps_left; // once this is negative, the facts are incomplete
 } Memory;
 
-Region *memory_add_region(Memory *memory, RegionKind kind);
+Area *memory_add_area(Memory *memory, AreaKind kind);
 
 // The sum of the two, or ANYWHERE if either is that.
 int64_t position_moved(int64_t position, int64_t distance);

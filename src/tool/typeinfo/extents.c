@@ -1,6 +1,6 @@
 // Sorts the symbols that have a size by address, and walks each loaded section from its start. Each
 // symbol becomes a node, and so does each gap between two.
-#include "typeinfo/regions.h"
+#include "typeinfo/extents.h"
 
 typedef VEC(const ElfSymbol *) SymbolList;
 
@@ -23,32 +23,32 @@ static SymbolList sized_symbols_in_order(Arena *arena, const ElfSymbols *symbols
     return list;
 }
 
-static void add_region(Graph *graph, Regions *regions, Region region, const char *name,
+static void add_extent(Graph *graph, Extents *extents, Extent extent, const char *name,
                        bool is_kernel) {
-    NodeKind kind = region.section->header.sh_flags & SHF_EXECINSTR ? NODE_FUNCTION : NODE_DATA;
+    NodeKind kind = extent.section->header.sh_flags & SHF_EXECINSTR ? NODE_FUNCTION : NODE_DATA;
     if (is_kernel)
         kind = NODE_KERNEL;
-    region.node = graph_add(graph, name, kind, region.end - region.start);
-    region.node->contents =
-        read_slice(&(Reader){.bytes = region.section->bytes}, region.start, region.node->size);
-    vec_push(graph->arena, regions, region);
+    extent.node = graph_add(graph, name, kind, extent.end - extent.start);
+    extent.node->contents =
+        read_slice(&(Reader){.bytes = extent.section->bytes}, extent.start, extent.node->size);
+    vec_push(graph->arena, extents, extent);
 }
 
-static void add_gap(Graph *graph, Regions *regions, Region gap, const RegionRules *rules) {
+static void add_gap(Graph *graph, Extents *extents, Extent gap, const ExtentRules *rules) {
     uint64_t piece =
         rules->piece_size && gap.section->bytes.size ? rules->piece_size(gap.section) : 0;
     while (gap.start < gap.end) {
-        Region part = gap;
+        Extent part = gap;
         if (piece && gap.end - gap.start > piece)
             part.end = gap.start + piece;
-        add_region(graph, regions, part, gap.section->name, false);
+        add_extent(graph, extents, part, gap.section->name, false);
         gap.start = part.end;
     }
 }
 
-Regions regions_cut(Graph *graph, const ElfFile *file, const ElfSymbols *symbols,
-                    const RegionRules *rules) {
-    Regions regions = {0};
+Extents extents_cut(Graph *graph, const ElfFile *file, const ElfSymbols *symbols,
+                    const ExtentRules *rules) {
+    Extents extents = {0};
     SymbolList sorted = sized_symbols_in_order(graph->arena, symbols);
     size_t next = 0;
     vec_each (section, &file->sections) {
@@ -60,33 +60,33 @@ Regions regions_cut(Graph *graph, const ElfFile *file, const ElfSymbols *symbols
             // A symbol inside another, such as a subroutine in a kernel's code, is part of it.
             if (start < covered || start >= size || symbol->raw.st_size > size - start)
                 continue;
-            add_gap(graph, &regions, (Region){section, covered, start, NULL}, rules);
+            add_gap(graph, &extents, (Extent){section, covered, start, NULL}, rules);
             covered = start + symbol->raw.st_size;
-            add_region(graph, &regions, (Region){section, start, covered, NULL}, symbol->name,
+            add_extent(graph, &extents, (Extent){section, start, covered, NULL}, symbol->name,
                        rules->is_kernel(symbol));
         }
-        add_gap(graph, &regions, (Region){section, covered, size, NULL}, rules);
+        add_gap(graph, &extents, (Extent){section, covered, size, NULL}, rules);
     }
-    return regions;
+    return extents;
 }
 
 static int compare_place(const void *key, const void *item) {
-    const Region *place = key, *region = item;
-    if (place->section != region->section)
-        return ORDER(place->section, region->section);
-    if (place->start < region->start)
+    const Extent *place = key, *extent = item;
+    if (place->section != extent->section)
+        return ORDER(place->section, extent->section);
+    if (place->start < extent->start)
         return -1;
-    return place->start < region->end ? 0 : 1;
+    return place->start < extent->end ? 0 : 1;
 }
 
-const Region *regions_find(const Regions *regions, const ElfSection *section, uint64_t offset) {
-    Region place = {.section = section, .start = offset};
-    return regions->count
-               ? bsearch(&place, regions->items, regions->count, sizeof place, compare_place)
+const Extent *extents_find(const Extents *extents, const ElfSection *section, uint64_t offset) {
+    Extent place = {.section = section, .start = offset};
+    return extents->count
+               ? bsearch(&place, extents->items, extents->count, sizeof place, compare_place)
                : NULL;
 }
 
-Node *regions_external(Graph *graph, const ElfSymbol *symbol) {
+Node *extents_external(Graph *graph, const ElfSymbol *symbol) {
     Node *node = graph_find(graph, symbol->name);
     bool is_data = ELF64_ST_TYPE(symbol->raw.st_info) == STT_OBJECT || type_info_kind(symbol->name);
     return node ? node
