@@ -50,7 +50,7 @@ $(BUILD)/obj/src/tool/compile/snippets.o: src/tool/compile/snippets.mlir
 include src/runtime/rules.mk
 ifneq ($(wildcard $(LLVM_DIR)/include/llvm-c),)
 include src/devicelib/rules.mk src/devicelib/llvm_runtimes.mk src/worker/rules.mk
-all: $(BUILD)/libexec/fatweld/fatweld-llvm $(DEVICE_LIBRARIES)
+all: $(DEVICE_LIBRARIES)
 else
 all:
 	@echo "LLVM 22 is not in $(LLVM_DIR), so the worker was not built, and nothing that reads bitcode" \
@@ -74,10 +74,6 @@ $(BUILD)/bin/ld.fatweld: $(LINKER_OBJECTS) $(LIBRARY)
 $(BUILD)/bin/fatweld $(BUILD)/bin/ld.fatweld:
 	@mkdir -p $(@D)
 	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -o $@
-
-$(BUILD)/libexec/fatweld/fatweld-llvm: $(WORKER_OBJECTS) $(LIBRARY)
-	@mkdir -p $(@D)
-	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -L$(LLVM_DIR)/lib -Wl,-rpath,$(LLVM_DIR)/lib -lLLVM -o $@
 
 $(BUILD)/bin/fatweld-flang: | $(BUILD)/bin/fatweld
 	ln -sf fatweld $@

@@ -225,5 +225,8 @@ kernels_by_gpu() {
     PATH=$PWD:$PATH bare language.cu -DPART=2 -g -o two.o
     contains "$(readelf -p .comment two.o)" "version 23"
     PATH=$PWD/newer/bin:$PATH silently ours one.o two.o
+    mv ours by_make_variable
+    PATH=$PATH:$llvm/bin silently ours one.o two.o
+    cmp ours by_make_variable
     same "$(kernels_by_gpu ours | wc -w)" 11
 }

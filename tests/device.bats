@@ -290,21 +290,20 @@ END
     done
 }
 
-@test "bitcode from a later LLVM goes to that LLVM's worker; with none, a failure names both versions" {
+@test "bitcode from a later LLVM is read by that LLVM; with none, a failure names both versions" {
     needs llvm-as
     kernel_using _QMmEXdtXt | llvm-as -o new.bc
     # The writer's name has six bits to a letter, and this turns LLVM22 into LLVM23.
     same "$(od -An -tx1 -j20 -N2 new.bc)" " 6d fb"
     overwrite new.bc 20 '\x7d'
     contains "$(llvm-bcanalyzer -dump new.bc)" LLVM23.
-    cp -a "$BUILD"/{bin,libexec} .
-    rm -f libexec/fatweld/fatweld-llvm-*
-    silently bin/fatweld device new.bc -o out
+    silently fatweld device new.bc -o out
     truncate -s 400 new.bc
-    refuses 1 "new.bc is from LLVM 23 and this fatweld has LLVM 22" bin/fatweld device new.bc -o out
-    printf '#!/bin/sh\nexit 7\n' >libexec/fatweld/fatweld-llvm-23
-    chmod +x libexec/fatweld/fatweld-llvm-23
-    refuses 1 "the LLVM worker ended with status 7" bin/fatweld device new.bc -o out
+    mkdir -p later/{bin,lib}
+    gcc -shared -xc /dev/null -o later/lib/libLLVM-23.so
+    PATH=$PWD/later/bin:$PATH refuses 1 "undefined symbol: LLVM" fatweld device new.bc -o out
+    [[ ! -e /usr/lib/x86_64-linux-gnu/libLLVM-23.so ]] || return 0
+    refuses 1 "new.bc is from LLVM 23, whose libLLVM-23.so was not found" fatweld device new.bc -o out
 }
 
 @test "20,000 descriptors in PTX each get one slot" {

@@ -48,6 +48,10 @@ survives() {
     done
 }
 
+grew_by_the_runtime_and_at_most() {
+    (($(stat -c %s cured) <= $(stat -c %s a.out) + $(stat -c %s "$BUILD/lib/fatweld/x86_64/injected.so") + $1))
+}
+
 @test "the result runs after each strip, a debug split and patchelf, before or after us" {
     needs ld.gold mold
     for flags in -pie -no-pie '-fuse-ld=gold -pie' '-fuse-ld=mold -pie'; do
@@ -91,7 +95,7 @@ survives() {
     stock -fuse-ld=lld -Wl,-T,first.ld
     (($(section_field a.out .llvm.offloading offset) < 1024))
     survives a.out
-    (($(stat -c %s cured) < $(stat -c %s a.out) + 65536))
+    grew_by_the_runtime_and_at_most 32768
 }
 
 @test "code straight after the program headers is refused, unless the file can start lower" {
@@ -135,7 +139,7 @@ END
     gcc -fPIC -c large.c
     stock large.o -rdynamic
     survives a.out
-    (($(stat -c %s cured) < $(stat -c %s a.out) + 200000))
+    grew_by_the_runtime_and_at_most 160000
 }
 
 @test "a segment of nothing but .bss, at file offset 0, is not taken for the first" {

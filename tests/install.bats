@@ -82,7 +82,7 @@ builds_heat_for_a_gpu() {
     does_the_main_job "$PWD/prefix"
     refuses 1 "make build-deps" fatweld --print-device-lib-dir
     needs ptxas
-    refuses 1 LLVM_SOURCE fatweld-flang -fopenmp --offload-arch=sm_90 "$ROOT/tests/gpu/control.f90"
+    refuses 1 LLVM_SOURCE fatweld-flang -fopenmp --offload-arch=sm_90 "$CASES/gpu/reductions.f90"
 }
 
 @test "the Debian package installs, works, and is removed whole" {
@@ -145,8 +145,8 @@ builds_heat_for_a_gpu() {
 @test "a worker that cannot load its library passes on the loader's words" {
     needs patchelf
     cp -r "$PREFIX" broken
-    patchelf --add-needed libLLVM-gone.so broken/libexec/fatweld/fatweld-llvm
-    refuses 1 "error while loading shared libraries: libLLVM-gone.so" broken/bin/fatweld device "$FIXTURES/constants.ll" -o unit.ptx
+    patchelf --add-needed libgone.so broken/libexec/fatweld/fatweld-llvm.so
+    refuses 1 "libgone.so: cannot open shared object file" broken/bin/fatweld device "$FIXTURES/constants.ll" -o unit.ptx
 }
 
 @test "with no LLVM, make builds all but the worker and says so" {

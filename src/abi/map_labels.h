@@ -1,8 +1,8 @@
 // What the launcher tells the runtime about a map entry.
 //
-// Each entry has a name, ;FILE;TEXT;LINE;COLUMN;; which libomptarget only prints. The launcher ends
-// the TEXT with a label, as in cells(i:j){DM0123456789abcdef}: some of the letters below, and 16
-// hex digits. Those are the key of the entry's declared type in the file's section of MapType
+// Each entry has a name, with the text of its clause, which libomptarget only prints. The launcher
+// ends that text with a label, as in cells(i:j){DM0123456789abcdef}: some of the letters below, and
+// 16 hex digits. Those are the key of the entry's declared type in the file's section of MapType
 // records, or 0. So a program that is linked without the runtime is none the worse for a label.
 #pragma once
 

@@ -1,14 +1,23 @@
-# With NEWER_LLVM_DIR, the worker is linked a second time, against that LLVM's library, for the
-# bitcode that it wrote. It uses only the C interface, so it needs no newer headers. The first
-# worker stays, because flang 22 must be able to read what the launcher gives it.
+# The worker is a small program and a module, which has the passes. The module uses only LLVM's C
+# interface and is linked with no LLVM, so the program can load it beside whichever one a job needs.
+WORKER := $(BUILD)/libexec/fatweld/fatweld-llvm
+all: $(WORKER) $(WORKER).so
+
+$(WORKER): $(BUILD)/obj/src/worker/start.o
+	@mkdir -p $(@D)
+	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ -o $@
+
+$(WORKER).so: $(WORKER_OBJECTS) $(LIBRARY) src/worker/exports.map
+	@mkdir -p $(@D)
+	$(CC) -shared $(INSTRUMENT) $(LDFLAGS) -Wl,-z,undefs,--version-script=src/worker/exports.map \
+	    $(WORKER_OBJECTS) $(LIBRARY) $(LIBS) -o $@
+
+# For a later LLVM that fatweld would not find by itself.
 ifdef NEWER_LLVM_DIR
 NEWER_LLVM := $(abspath $(lastword $(sort $(wildcard $(NEWER_LLVM_DIR)/lib/libLLVM-[0-9][0-9].so))))
 $(if $(NEWER_LLVM),,$(error There is no lib/libLLVM-NN.so in $(NEWER_LLVM_DIR); check NEWER_LLVM_DIR))
-NEWER_WORKER := $(patsubst libLLVM-%.so,$(BUILD)/libexec/fatweld/fatweld-llvm-%,$(notdir $(NEWER_LLVM)))
+all: $(dir $(WORKER))$(notdir $(NEWER_LLVM))
 
-all: $(NEWER_WORKER)
-
-$(NEWER_WORKER): $(WORKER_OBJECTS) $(LIBRARY) $(NEWER_LLVM)
-	@mkdir -p $(@D)
-	$(CC) $(INSTRUMENT) $(LDFLAGS) $^ $(LIBS) -Wl,-rpath,$(dir $(NEWER_LLVM)) -o $@
+$(dir $(WORKER))$(notdir $(NEWER_LLVM)): $(NEWER_LLVM) | $(WORKER)
+	ln -sf $< $@
 endif

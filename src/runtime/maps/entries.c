@@ -29,24 +29,11 @@ static bool read_label(Text text, Label *label) {
     return text.end - text.start == LABEL_KEY_DIGITS;
 }
 
-static const char *last_before(const char *start, const char *end, char wanted) {
-    while (end > start) {
-        end--;
-        if (*end == wanted)
-            break;
-    }
-    return end;
-}
-
-// The name is read from its end, since the file's name may hold anything.
 Text fatweld_rt_clause_of(const char *name, Label *label) {
     *label = (Label){0};
     if (!name)
         return (Text){0};
-    const char *end = name + strlen(name);
-    for (int semicolons = 4; semicolons; semicolons--)
-        end = last_before(name, end, ';');
-    Text text = {end > name ? last_before(name, end, ';') + 1 : end, end};
+    Text text = fatweld_rt_text_of_name(name);
     if (text.end > text.start && text.end[-1] == '}') {
         const char *open = last_before(text.start, text.end, '{');
         if (*open == '{' && read_label((Text){open + 1, text.end - 1}, label))
@@ -264,6 +251,7 @@ static void read_item(Items *items, Item *item) {
 bool fatweld_rt_read_items(Items *items) {
     bool has_root = false;
     size_t group = 0;
+    fatweld_rt_recast_attachments(items);
     list_each (item, items) {
         item->group = group = item_is_member(item) ? group : (size_t)(item - items->items);
         read_item(items, item);

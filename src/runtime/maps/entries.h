@@ -4,7 +4,8 @@
 #include "runtime/maps/lists.h"
 #include "runtime/maps/records.h"
 
-typedef struct {
+typedef struct Item Item;
+struct Item {
     MapEntry entry;         // what libomptarget gets, unless the item is ours
     int32_t number;         // in the list as it was given; -1 if a mapper made it
     size_t group;           // the first item of its variable
@@ -22,7 +23,13 @@ typedef struct {
     bool has_users_mapper;
     bool is_ours;
     char *on_device; // for its base, if it is ours
-} Item;
+
+    // See forms.c.
+    bool is_recast;
+    char *given_base;
+    int64_t given_type;
+    const Item *attached; // the data, if it only links that to its descriptor
+};
 
 typedef LIST(Item) Items;
 
@@ -53,6 +60,12 @@ typedef struct {
 
 #pragma GCC visibility push(hidden)
 
+// forms.c. A construct that is no kernel has version 0.
+bool fatweld_rt_knows_form(const MapList *list, uint32_t kernel_version);
+Text fatweld_rt_text_of_name(const char *name);
+void fatweld_rt_recast_attachments(Items *items);
+MapEntry fatweld_rt_entry_in_given_form(const Item *item);
+
 // entries.c
 void fatweld_rt_add_items(Items *items, const MapList *list);
 // Returns whether any item is a root.
@@ -79,6 +92,15 @@ static inline bool item_is_member(const Item *item) {
 
 static inline Range item_given_range(const Item *item) {
     return range_at(item->entry.begin, (size_t)item->entry.size);
+}
+
+static inline const char *last_before(const char *start, const char *end, char wanted) {
+    while (end > start) {
+        end--;
+        if (*end == wanted)
+            break;
+    }
+    return end;
 }
 
 static inline bool text_is_unknown(Text text) {

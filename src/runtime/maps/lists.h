@@ -6,7 +6,7 @@
 typedef struct {
     char *base, *begin;
     int64_t size, type;
-    const char *name; // flang writes ;FILE;TEXT;LINE;COLUMN;;
+    const char *name; // see forms.c
     Mapper *mapper;   // or null
 } MapEntry;
 

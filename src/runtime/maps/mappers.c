@@ -177,9 +177,9 @@ static bool list_entry(Probe *probe, const MapEntry *entry) {
 Items fatweld_rt_expand_mappers(const Items *items) {
     Items expanded = {0};
     list_each (item, items) {
-        Item kept = {item->entry, .number = item->number};
+        Item kept = {fatweld_rt_entry_in_given_form(item), .number = item->number};
         if (item->has_users_mapper) {
-            run(&(Probe){.meet = list_entry, .items = &expanded}, &item->entry);
+            run(&(Probe){.meet = list_entry, .items = &expanded}, &kept.entry);
             // What is left of the entry gives the kernel its argument.
             kept.entry.type &= MAP_PARAMETER | MAP_RETURN | MAP_POINTER_AND_OBJECT;
             if (!(kept.entry.type & (MAP_PARAMETER | MAP_RETURN)))

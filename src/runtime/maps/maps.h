@@ -19,6 +19,7 @@
 //   roots.c       adds variables to a kernel's list
 //   takeover.c    makes one file's runtime stand in for libomptarget in the whole process
 //   stand_ins.c   what then runs in libomptarget's place
+//   forms.c       how the lists of flang's releases differ
 //   entries.c     reads a list: which entries are roots, and of what shape
 //   sections.c    which elements of an array an entry means
 //   mappers.c     what can be learnt from a mapper

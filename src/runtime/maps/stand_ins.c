@@ -119,7 +119,7 @@ static bool is_unchanged(const Call *call) {
 static MapList list_for_libomptarget(const Call *call) {
     MapList list = fatweld_rt_new_list(call->construct.items.count);
     list_each (item, &call->construct.items) {
-        MapEntry entry = item->entry;
+        MapEntry entry = fatweld_rt_entry_in_given_form(item);
         if (item->is_ours)
             entry = (MapEntry){item->on_device, item->on_device, sizeof(void *),
                                MAP_LITERAL | (entry.type & MAP_PARAMETER), .name = entry.name};
@@ -131,9 +131,24 @@ static MapList list_for_libomptarget(const Call *call) {
     return list;
 }
 
-static Call begin_call(void *place, int64_t device, MapStep step, MapList given) {
+// libomptarget would make a second copy of what is ours.
+static void stop_if_ours(Device *device, const MapList *list) {
+    lock(device, NULL);
+    for (int32_t i = 0; i < list->count; i++)
+        if (!(list->types[i] & MAP_LITERAL) && block_touching(device, range_at(list->begins[i], 1)))
+            fatweld_rt_stop("code from a later compiler maps an object that fatweld keeps on the "
+                            "device; link every file of the program with a later fatweld");
+    unlock(device);
+}
+
+static Call begin_call(void *place, int64_t device, MapStep step, MapList given, uint32_t version) {
     given = fatweld_rt_unswapped(given);
     Call call = {place, given, given, .construct.step = step};
+    if (!fatweld_rt_knows_form(&given, version)) {
+        if (has_any_block() && open_device(device))
+            stop_if_ours(open_device(device), &given);
+        return call;
+    }
     fatweld_rt_add_items(&call.construct.items, &given);
     bool has_root = fatweld_rt_read_items(&call.construct.items);
     if (has_root || step != STEP_KERNEL || has_any_block())
@@ -190,7 +205,7 @@ static bool answer_question(int64_t number, MapList list) {
         MapList given = {count, bases, begins, sizes, types, names, mappers};                      \
         if (answer_question(device, given))                                                        \
             return;                                                                                \
-        Call call = begin_call(place, device, STEP_##step, given);                                 \
+        Call call = begin_call(place, device, STEP_##step, given, 0);                              \
         if (call.has_others || !call.has_ours)                                                     \
             REAL(name)(place, device, LIST_ARGUMENTS(call.passed) form##_ARGUMENTS);               \
         end_call(&call);                                                                           \
@@ -200,7 +215,7 @@ TABLE_MAP_DATA_FUNCTIONS(STAND_IN_FOR_DATA)
 
 int fatweld_rt_stand_in___tgt_target_kernel(KERNEL_PARAMETERS) {
     MapList given = {LIST_ARGUMENTS(*arguments)};
-    Call call = begin_call(place, device, STEP_KERNEL, given);
+    Call call = begin_call(place, device, STEP_KERNEL, given, arguments->version);
     kernel_set_list(arguments, &call.passed);
     // Our blocks come back afterwards. A `nowait` kernel has a task of its own, and waits in that.
     if (call.has_ours && arguments->version >= 2)

@@ -2,7 +2,9 @@
 // make through the host's tables. It judges as a link would, and compares with what the table does.
 #include "check/type_identity.h"
 
+#include "abi/device_link.h"
 #include "container/editable.h"
+#include "format/flang_releases.h"
 #include "typeinfo/image.h"
 #include "typeinfo/privacy.h"
 
@@ -193,6 +195,30 @@ static void report_short_maps(CheckedFile *file) {
                                 {0}});
 }
 
+// The launcher's labels tell what the mapper would have. Only an image that is whole shows that
+// every unit had them.
+static void check_entries(CheckedFile *file) {
+    const Linked *linked = &file->catalog.linked;
+    const FlangRelease *flang = flang_release(flang_that_made(&linked->elf));
+    bool enters = false, is_whole = true;
+    vec_each (symbol, &linked->dynamic_symbols)
+        enters |= text_starts_with(symbol->name, "__tgt_target_data_begin");
+    vec_each (container, &file->catalog.containers)
+        is_whole &= !container_images(*container) ||
+                    bytes_contain((*container)->bytes, WHOLE_PROGRAM_SYMBOL);
+    if (flang && flang->enters_without_mappers && enters && !is_whole)
+        check_add_finding(file,
+                          (Finding){"short-map",
+                                    file->catalog.name,
+                                    arena_printf(file->arena,
+                                                 "flang %u does not tell the type of a fixed "
+                                                 "variable that TARGET ENTER DATA maps, "
+                                                 "so its allocatable components may stay behind",
+                                                 flang->number),
+                                    "compile every unit with fatweld-flang",
+                                    {0}});
+}
+
 bool check_type_identity(CheckedFile *file, const CheckedFiles *all, const DeviceCallsList *calls) {
     if (file->catalog.kind != CATALOG_LINKED)
         return true;
@@ -207,8 +233,11 @@ bool check_type_identity(CheckedFile *file, const CheckedFiles *all, const Devic
                 check_is_ever_loaded(file, *container) && !code->is_opaque &&
                 !judge_code(file, calls, &host, *container, code, &tests_types))
                 return false;
-    if ((tests_types || file->types.host.is_polymorphic) && has_openmp_image(file) &&
-        !file->table.mends_maps)
+    if (!(tests_types || file->types.host.is_polymorphic) || !has_openmp_image(file))
+        return true;
+    if (file->table.mends_maps)
+        check_entries(file);
+    else
         report_short_maps(file);
     return true;
 }

@@ -8,13 +8,13 @@
 static void check_compiler(CheckedFile *file) {
     unsigned newest = 0;
     vec_each (host, &file->catalog.hosts) {
-        unsigned release = flang_of_unknown_maps(&host->elf);
+        unsigned release = flang_that_made(&host->elf);
         bool has_images = false;
         vec_each (section, &host->elf.sections)
             has_images |= text_starts_with(section->name, OFFLOAD_SECTION);
         newest = has_images && release > newest ? release : newest;
     }
-    if (!newest)
+    if (!flang_is_later(newest))
         return;
     Strings names = {0};
     vec_push(file->arena, &names, arena_printf(file->arena, "flang %u", newest));
@@ -25,7 +25,7 @@ static void check_compiler(CheckedFile *file) {
                                "fatweld cannot judge the maps and types of code from %s",
                                names.items[0]),
                   arena_printf(file->arena, "use a later fatweld, or compile it with flang %u",
-                               flang_newest_known(FLANG_MAPS)),
+                               flang_newest_known()->number),
                   names});
 }
 

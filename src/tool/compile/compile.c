@@ -16,7 +16,7 @@
 #include "compile/link_step.h"
 #include "compile/packager.h"
 #include "compile/step.h"
-#include "device/stage.h"
+#include "device/worker_files.h"
 #include "format/flang_releases.h"
 
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
     Scratch *scratch;
     const CompileRequest *request;
     Diag *diag;
+    const FlangRelease *flang;
     bool is_device_only; // the user wants the device's code itself, and no host object
 
     // Each by the path of a step's output.
@@ -69,7 +70,8 @@ static bool write_device_code(Launch *launch, const Strings *step, const KeptCod
     job.libraries = (DeviceUnits){.items = &library, .count = 1};
     job.llvm_options = code->facts.llvm_options;
     DeviceResult result;
-    return device_worker_is_installed(launch->diag) &&
+    job.toolchain_folders = step_toolchain_folders(launch->arena, step);
+    return worker_files_find(launch->arena, &job, &(WorkerFiles){0}, launch->diag) &&
            file_read(launch->arena, path, &library.code, launch->diag) &&
            device_stage_run(launch->arena, launch->scratch, &job, &result, launch->diag) &&
            replace_file(step_output(step), result.code, launch->diag);
@@ -203,7 +205,8 @@ static bool plan_steps(Launch *launch, const DriverJobs *jobs) {
             !is_made_from_source(jobs, step_host_bitcode(step)))
             continue;
         FrontEnd *front_end = arena_new(launch->arena, FrontEnd);
-        *front_end = (FrontEnd){launch->arena, launch->scratch, launch->diag, .device_step = *step};
+        *front_end = (FrontEnd){launch->arena, launch->scratch, launch->diag, launch->flang,
+                                .device_step = *step};
         map_put(launch->arena, &launch->front_ends, step_host_bitcode(step), front_end);
     }
     return links || launch->front_ends.count;
@@ -233,13 +236,17 @@ static bool run_if_it_matters(const CompileRequest *request, bool *is_done, int 
     if (!launch.scratch ||
         !driver_jobs_list(&arena, launch.scratch, &request->command, &jobs, diag))
         return false;
+    unsigned release = flang_that_signed(jobs.banner);
+    launch.flang = flang_release(release);
     *is_done = plan_steps(&launch, &jobs);
-    unsigned release = flang_unknown_release(jobs.banner, FLANG_HLFIR);
-    if (release && launch.front_ends.count)
+    if (launch.front_ends.count && !(launch.flang && launch.flang->map_type))
         return fail(diag,
-                    "%s is flang %u, and this fatweld knows flang only up to %u; use that flang or "
-                    "a later fatweld, or pass --share-types=none to get the compiler's own code",
-                    request->command.items[0], release, flang_newest_known(FLANG_HLFIR));
+                    "%s is flang %u, and this fatweld compiles only with flang %d to %u; use one "
+                    "of those%s, "
+                    "or pass --share-types=none to get the compiler's own code",
+                    request->command.items[0], release, WORKER_LLVM_MAJOR,
+                    flang_newest_known()->number,
+                    flang_is_later(release) ? " or a later fatweld" : "");
     return !*is_done || run_steps(&launch, &jobs, status);
 }
 

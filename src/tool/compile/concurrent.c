@@ -79,7 +79,7 @@ static bool mend_variable(Repair *repair, const Variable *variable) {
     Arena *arena = repair->unit->arena;
     const char *name = variable->declaration->result;
     bool is_by_value = is_passed_by_value(variable->map);
-    if (is_passed_in_part(variable->map))
+    if (is_passed_in_part(repair, variable->map))
         map_by_reference(repair, variable->map, "to");
     MlirOps in_kernel = mlir_users(arena, variable->declaration->parent, name),
             in_loop = mlir_users(arena, variable->loop, name);
@@ -116,7 +116,7 @@ static bool mend_kernel(Repair *repair, const MlirOp *target) {
         vec_each (declaration, &declarations) {
             const char *declared = mlir_get(*declaration, "uniq_name");
             Variable variable = {map, *declaration, mlir_enclosing(loops.items[0], "omp.parallel"),
-                                 loops.items[0], mlir_get(map, "var_type")};
+                                 loops.items[0], mapped_type(repair, map)};
             if ((*declaration)->parent == target && declared && text_equal(declared, name) &&
                 variable.parallel && variable.type && !mend_variable(repair, &variable))
                 return false;

@@ -55,6 +55,7 @@ static bool run_host_to_hlfir(FrontEnd *front_end, const char *path, Command *co
         !file_read(front_end->arena, command->stderr_path, &messages, front_end->diag))
         return false;
     if (*status == 0 || front_end->has_private_on_target ||
+        !front_end->flang->hides_private_on_target ||
         !strstr(bytes_to_string(front_end->arena, messages), PRIVATE_ON_TARGET_REFUSAL))
         return true;
     front_end->has_private_on_target = true;
@@ -76,6 +77,8 @@ static bool name_source_in_debug_info(const FrontEnd *front_end, const char *bit
     DeviceJob job = {.units = {.items = &unit, .count = 1},
                      .options = arena_new(front_end->arena, DeviceOptions),
                      .task = TASK_NAME_SOURCE,
+                     .toolchain_folders =
+                         step_toolchain_folders(front_end->arena, &front_end->host_step),
                      .output_name = ""};
     DeviceResult result;
     return file_read(front_end->arena, bitcode, &unit.code, front_end->diag) &&
@@ -87,6 +90,8 @@ static Strings step_for_hosts_machine(const FrontEnd *front_end) {
     static const char *const options[] = {"-triple", "-target-cpu", "-target-feature"};
     Strings step =
         step_without(front_end->arena, &front_end->device_step, "-fopenmp-host-ir-file-path", 1);
+    // Under -save-temps the device has a preprocessed file of its own, which is not written yet.
+    *vec_last(&step) = step_input(&front_end->host_step);
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         step = step_without(front_end->arena, &step, options[i], 1);
         Strings values = step_values(front_end->arena, &front_end->host_step, options[i]);
@@ -169,7 +174,7 @@ bool front_end_run_host(FrontEnd *front_end, const Strings *step, int *status) {
         return relay_messages(front_end, &first);
 
     Mlir edited;
-    Repair repair = {&edited, &front_end->host, .diag = diag,
+    Repair repair = {&edited, &front_end->host, front_end->flang, .diag = diag,
                      .has_changed = front_end->has_private_on_target};
     if (!file_read(arena, path, &front_end->host_text, diag) ||
         !mlir_read(arena, front_end->host_text, &front_end->host, diag) ||
@@ -199,7 +204,7 @@ static bool make_device_unit(FrontEnd *front_end, const DeviceTarget *target, Ml
             return is_not_understood(front_end);
         device_unit_complete(unit, &host);
     }
-    Repair repair = {unit, &front_end->host, .is_for_device = true, .diag = diag};
+    Repair repair = {unit, &front_end->host, front_end->flang, .is_for_device = true, .diag = diag};
     if (repairs_apply(&repair) && device_unit_make(unit, target, diag))
         return true;
     return repair.is_refused ? false : is_not_understood(front_end);

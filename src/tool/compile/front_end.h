@@ -3,12 +3,14 @@
 
 #include "base/scratch.h"
 #include "compile/device_unit.h"
+#include "format/flang_releases.h"
 
-// The caller sets the first four fields, and leaves the rest zero.
+// The caller sets the first five fields, and leaves the rest zero.
 typedef struct {
     Arena *arena;
     Scratch *scratch;
     Diag *diag;
+    const FlangRelease *flang;
     Strings device_step; // of any one device
     Strings host_step;
     const char *printouts;

@@ -36,11 +36,6 @@ static bool has_flag(const MlirOp *map, const char *flag) {
     return strstr(mlir_get(map, "map_type"), flag) != NULL;
 }
 
-// Whether it is the entry for a descriptor's data.
-static bool is_for_data(const MlirOp *map) {
-    return text_starts_with(mlir_get(map, "operandSegmentSizes"), "array<i32: 1, 1,");
-}
-
 static Mapper *mapper_of(const Labelling *labelling, const MlirOp *map) {
     const char *name = mlir_get_name(labelling->arena, map, "mapper_id");
     return name ? map_get(&labelling->mappers, name) : NULL;
@@ -50,7 +45,7 @@ static Mapper *mapper_of(const Labelling *labelling, const MlirOp *map) {
 static void read_mapper(Labelling *labelling, Mapper *mapper) {
     MlirOps maps = mlir_find_all(labelling->arena, mapper->op, "omp.map.info");
     vec_each (map, &maps) {
-        mapper->is_users |= !has_flag(*map, "implicit");
+        mapper->is_users |= !has_flag(*map, "implicit") && !has_flag(*map, "attach|");
         if (mapper_of(labelling, *map))
             vec_push(labelling->arena, &mapper->inner, mapper_of(labelling, *map));
     }
@@ -138,9 +133,10 @@ static void label_described(Labelling *labelling, MlirOp *map, const char *spell
          counts = is_polymorphic && has_bounds && (!spelling || has_no_data(spelling));
     if (!spelling && !counts)
         return;
-    const char *name = mlir_derived_name(labelling->repair->unit, mlir_get(map, "var_type"));
+    const char *name =
+        mlir_derived_name(labelling->repair->unit, mapped_type(labelling->repair, map));
     if (counts)
-        mlir_set(arena, &map->properties, "var_type", "i8");
+        mlir_set(arena, &map->properties, labelling->repair->flang->map_data_type, "i8");
     const char *letters = letters_of(arena, "", true, LABEL_DESCRIBED);
     letters = letters_of(arena, letters, !is_polymorphic, LABEL_EXACT);
     letters = letters_of(arena, letters, counts, LABEL_COUNTS);
@@ -154,8 +150,8 @@ static bool label_undescribed(Labelling *labelling, MlirOp *map, bool had_mapper
     bool is_partial = text_equal(mlir_get(map, "partial_map"), "true");
     if (is_partial && !has_flag(map, "implicit"))
         return true; // it is listed only for the sake of a component
-    uint64_t key =
-        list_type(labelling, mlir_derived_name(labelling->repair->unit, mlir_get(map, "var_type")));
+    uint64_t key = list_type(
+        labelling, mlir_derived_name(labelling->repair->unit, mapped_type(labelling->repair, map)));
     const char *letters = letters_of(arena, "", had_mapper, LABEL_MAPPER);
     if (key)
         set_label(labelling, map, letters_of(arena, letters, is_partial, LABEL_WHOLE), key);
@@ -170,7 +166,7 @@ static bool is_inside_mapper(const MlirOp *op) {
 
 static bool label(Labelling *labelling, MlirOp *map) {
     Repair *repair = labelling->repair;
-    const char *type = mlir_get(map, "var_type"),
+    const char *type = mapped_type(repair, map),
                *spelling = mlir_derived_spelling(repair->unit, type);
     Mapper *mapper = mapper_of(labelling, map);
     bool is_circular = mapper && mapper->is_circular;
@@ -183,7 +179,7 @@ static bool label(Labelling *labelling, MlirOp *map) {
     if (is_inside_mapper(map) || text_starts_with(type, "!fir.box<") ||
         text_starts_with(type, "!fir.class<"))
         return true;
-    if (is_for_data(map))
+    if (is_map_of_data(map))
         label_described(labelling, map, spelling, mapper);
     else if (spelling && has_descriptor(spelling) && !label_undescribed(labelling, map, mapper) &&
              is_circular)
@@ -227,7 +223,7 @@ static bool stores_optional(const MlirOp *op) {
 // absent. What an earlier call left there would be taken for an object.
 static bool clear_copy_of_optional(Repair *repair, const MlirOp *map) {
     Mlir *unit = repair->unit;
-    const MlirOp *copy = is_for_data(map) ? mlir_definer(map, map->operands.items[0]) : NULL;
+    const MlirOp *copy = is_map_of_data(map) ? mlir_definer(map, map->operands.items[0]) : NULL;
     if (!copy || !mlir_is(copy, "fir.alloca"))
         return true;
     MlirOps users = mlir_users(unit->arena, copy->parent, copy->result);
@@ -242,13 +238,12 @@ static bool clear_copy_of_optional(Repair *repair, const MlirOp *map) {
         snippet(unit, "clear_descriptor", copy->result, copy->result_types.items[0]));
 }
 
-static bool is_as_expected(const MlirOp *map) {
-    static const char *const properties[] = {"map_type", "var_type", "partial_map",
-                                             "operandSegmentSizes"};
+static bool is_as_expected(const Repair *repair, const MlirOp *map) {
+    static const char *const properties[] = {"map_type", "partial_map", "operandSegmentSizes"};
     for (size_t i = 0; i < COUNT_OF(properties); i++)
         if (!mlir_get(map, properties[i]))
             return false;
-    return map->operand_types.count;
+    return map->operand_types.count && mapped_type(repair, map);
 }
 
 bool map_labels_add(Repair *repair) {
@@ -258,7 +253,7 @@ bool map_labels_add(Repair *repair) {
     Labelling labelling = {repair, .arena = arena};
     MlirOps maps = mlir_find_all(arena, repair->unit->module, "omp.map.info");
     vec_each (map, &maps) {
-        if (!is_as_expected(*map))
+        if (!is_as_expected(repair, *map))
             return fail(repair->diag, "a map lacks its type or its flags");
         (*map)->location = *(*map)->location ? (*map)->location : "loc(unknown)";
     }

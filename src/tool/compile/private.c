@@ -134,16 +134,10 @@ bool keep_copy_on_stack(Repair *repair, MlirOp *recipe) {
 }
 
 // A target's operands come in groups, and so do its region's arguments. In both, the maps are
-// followed at once by the private variables.
-enum {
-    GROUP_MAPS = 9,
-    GROUP_PRIVATE,
-    GROUP_THREAD_LIMIT,
-    GROUP_COUNT,
-};
-
+// followed at once by the private variables. Only the thread limit comes after those.
 typedef struct {
     MlirOp *target;
+    const TargetGroups *known;
     Strings groups, recipes, map_numbers;
     size_t first_map, first_private; // among the operands
     size_t first_map_argument, first_private_argument;
@@ -155,18 +149,18 @@ static size_t number(const char *text) {
 
 static bool read_clauses(Repair *repair, MlirOp *target, Clauses *clauses) {
     Arena *arena = repair->unit->arena;
-    *clauses = (Clauses){target, mlir_get_list(arena, target, "operandSegmentSizes"),
+    *clauses = (Clauses){target, &repair->flang->target_groups,
+                         mlir_get_list(arena, target, "operandSegmentSizes"),
                          mlir_get_list(arena, target, "private_syms"),
                          .map_numbers = mlir_get_list(arena, target, "private_maps")};
     if (!clauses->map_numbers.count)
         return true;
     size_t count = clauses->recipes.count;
-    if (clauses->groups.count != GROUP_COUNT || clauses->map_numbers.count != count ||
-        number(clauses->groups.items[GROUP_PRIVATE]) != count)
+    if (clauses->groups.count != clauses->known->count || clauses->map_numbers.count != count ||
+        number(clauses->groups.items[clauses->known->privates]) != count)
         return fail(repair->diag, "a target region's operands are in other groups");
-    size_t maps = number(clauses->groups.items[GROUP_MAPS]);
-    clauses->first_private =
-        target->operands.count - number(clauses->groups.items[GROUP_THREAD_LIMIT]) - count;
+    size_t maps = number(clauses->groups.items[clauses->known->maps]);
+    clauses->first_private = target->operands.count - number(*vec_last(&clauses->groups)) - count;
     clauses->first_map = clauses->first_private - maps;
     clauses->first_private_argument = mlir_entry(target)->arguments.count - count;
     clauses->first_map_argument = clauses->first_private_argument - maps;
@@ -256,7 +250,8 @@ static void remove_clause(Arena *arena, Clauses *clauses, size_t i) {
     vec_remove(&mlir_entry(target)->arguments, clauses->first_private_argument + i);
     vec_remove(&clauses->recipes, i);
     vec_remove(&clauses->map_numbers, i);
-    clauses->groups.items[GROUP_PRIVATE] = arena_printf(arena, "%zu", clauses->recipes.count);
+    clauses->groups.items[clauses->known->privates] =
+        arena_printf(arena, "%zu", clauses->recipes.count);
     mlir_set_list(arena, target, "operandSegmentSizes", "array<i32: ", &clauses->groups);
     mlir_set_list(arena, target, "private_syms", "[", &clauses->recipes);
     mlir_set_list(arena, target, "private_maps", "array<i64: ", &clauses->map_numbers);
@@ -278,7 +273,7 @@ static bool mend_clause(Repair *repair, Clauses *clauses, size_t i) {
         return true; // what it points at is shared
     MlirOps making = making_of_map(unit->arena, map);
     map_only_to_device(unit->arena, &making);
-    if (is_passed_in_part(map))
+    if (is_passed_in_part(repair, map))
         mlir_set(unit->arena, &map->properties, "map_capture_type", BY_REFERENCE);
     if (!is_passed_by_value(map)) {
         if (mlir_get(target, "nowait"))

@@ -12,8 +12,19 @@ bool is_passed_by_value(const MlirOp *map) {
     return capture && strstr(capture, "ByCopy");
 }
 
-bool is_passed_in_part(const MlirOp *map) {
-    const char *type = mlir_get(map, "var_type");
+bool is_map_of_data(const MlirOp *map) {
+    const char *groups = mlir_get(map, "operandSegmentSizes"), *flags = mlir_get(map, "map_type");
+    return groups && text_starts_with(groups, "array<i32: 1, 1,") && flags &&
+           !strstr(flags, "attach|");
+}
+
+const char *mapped_type(const Repair *repair, const MlirOp *map) {
+    return mlir_get(map,
+                    is_map_of_data(map) ? repair->flang->map_data_type : repair->flang->map_type);
+}
+
+bool is_passed_in_part(const Repair *repair, const MlirOp *map) {
+    const char *type = mapped_type(repair, map);
     return is_passed_by_value(map) && type &&
            (text_starts_with(type, "!fir.char<") || text_equal(type, "complex<f64>"));
 }

@@ -4,10 +4,12 @@
 #pragma once
 
 #include "compile/mlir.h"
+#include "format/flang_releases.h"
 
 typedef struct {
     Mlir *unit;
     const Mlir *host; // as flang wrote it. Its target regions are the unit's, in the same order
+    const FlangRelease *flang;
     bool is_for_device;
     Diag *diag;
     bool has_changed; // a repair sets this. The host is compiled from its source if none does
@@ -23,7 +25,10 @@ bool is_offload_construct(const MlirOp *op);
 #define BY_REFERENCE "#omp<variable_capture_kind(ByRef)>"
 // Whether the map passes a scalar as a kernel's argument; and whether that cannot carry it.
 bool is_passed_by_value(const MlirOp *map);
-bool is_passed_in_part(const MlirOp *map);
+bool is_passed_in_part(const Repair *repair, const MlirOp *map);
+// Whether the map is for a descriptor's data, and the type of what it maps.
+bool is_map_of_data(const MlirOp *map);
+const char *mapped_type(const Repair *repair, const MlirOp *map);
 
 // concurrent.c
 bool repair_do_concurrent(Repair *repair);

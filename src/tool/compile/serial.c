@@ -127,6 +127,8 @@ static bool keep_serial(Repair *repair, const MlirOp *target, const MlirOp *targ
 }
 
 bool repair_serial_statements(Repair *repair) {
+    if (!repair->flang->runs_serial_code_in_all_threads)
+        return true;
     SCOPED_ARENA(arena);
     MlirOps targets = mlir_find_all(&arena, repair->unit->module, "omp.target"),
             of_host = mlir_find_all(&arena, repair->host->module, "omp.target");

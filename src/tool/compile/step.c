@@ -1,6 +1,9 @@
 // Reads and changes the words of one step: its input, its output, its action and its target.
 #include "compile/step.h"
 
+#include "base/file.h"
+#include "device/worker_files.h"
+
 static const char *const actions[] = {"-S", "-emit-obj", "-emit-llvm-bc", "-emit-llvm"};
 
 // 0 if the option is not there.
@@ -108,4 +111,13 @@ Strings step_with_input(Arena *arena, const Strings *step, const char *language,
     Strings copy = step_with_value(arena, step, "-x", language);
     *vec_last(&copy) = path;
     return copy;
+}
+
+Strings step_toolchain_folders(Arena *arena, const Strings *step) {
+    const char *program = step->items[0];
+    Strings folders = {0};
+    worker_files_add_toolchain(
+        arena, arena_strndup(arena, program, (size_t)(path_base_name(program) - program)),
+        &folders);
+    return folders;
 }

@@ -27,3 +27,6 @@ Strings step_with_value(Arena *arena, const Strings *step, const char *option, c
 // Without each option that starts so, and that many words after it.
 Strings step_without(Arena *arena, const Strings *step, const char *option, size_t value_count);
 Strings step_with_input(Arena *arena, const Strings *step, const char *language, const char *path);
+
+// Those that may have its program's LLVM.
+Strings step_toolchain_folders(Arena *arena, const Strings *step);

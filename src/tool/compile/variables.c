@@ -17,15 +17,6 @@
 
 #define DECLARE_TARGET "omp.declare_target"
 
-// The groups of a target region's operands that have block arguments, up to the maps.
-enum {
-    DEVICE_ADDRESS_GROUP = 4,
-    HOST_EVALUATED_GROUP = 5,
-    IN_REDUCTION_GROUP = 7,
-    MAP_GROUP = 9,
-    GROUP_COUNT = 12,
-};
-
 typedef struct {
     const char *symbol;
     MlirOp *global;
@@ -270,17 +261,18 @@ static bool mend_copies(Repair *repair, const Statics *statics, const MlirOp *re
     Arena *arena = repair->unit->arena;
     Strings groups = mlir_get_list(arena, region, "operandSegmentSizes");
     MlirBlock *body = mlir_entry(region);
-    if (groups.count != GROUP_COUNT || !body)
+    const TargetGroups *known = &repair->flang->target_groups;
+    if (groups.count != known->count || !body)
         return fail(repair->diag, "a target region has other operands than expected");
     size_t operand = 0, argument = 0;
-    for (size_t group = 0; group < MAP_GROUP; group++) {
+    for (size_t group = 0; group < known->maps; group++) {
         size_t count = read_number(&groups.items[group]);
         operand += count;
-        if (group == DEVICE_ADDRESS_GROUP || group == HOST_EVALUATED_GROUP ||
-            group == IN_REDUCTION_GROUP)
+        if (group == known->device_addresses || group == known->host_evaluated ||
+            group == known->in_reductions)
             argument += count;
     }
-    for (size_t left = read_number(&groups.items[MAP_GROUP]);
+    for (size_t left = read_number(&groups.items[known->maps]);
          left && operand < region->operands.count && argument < body->arguments.count;
          left--, operand++, argument++) {
         const MlirOp *map = mlir_definer(region, region->operands.items[operand]);

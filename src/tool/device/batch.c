@@ -5,64 +5,31 @@
 
 #include "base/file.h"
 #include "device/bundles.h"
-#include "device/protocol.h"
+#include "device/worker_files.h"
 #include "format/bitcode.h"
-#include "format/elf.h"
 
 enum {
     BITCODE_FOR_ONE_START = 512 << 10, // takes about as long to read as the worker takes to start
 };
 
-static Strings dynamic_strings(Arena *arena, const ElfFile *elf, int64_t tag) {
-    Strings strings = {0};
-    const ElfSection *section = elf_section_of_type(elf, SHT_DYNAMIC);
-    const ElfSection *names = section ? elf_section_at(elf, section->header.sh_link) : NULL;
-    ElfTags tags = elf_read_tags(arena, elf);
-    vec_each (entry, &tags)
-        if (entry->d_tag == tag && names)
-            vec_push(arena, &strings,
-                     read_string(&(Reader){.bytes = names->bytes}, entry->d_un.d_val));
-    return strings;
-}
-
-// A worker's cache key covers its own bytes, and each libLLVM that it might find on its search
-// path.
-static bool worker_key(Batch *batch, const char *path, CacheKey *key, Diag *diag) {
-    Arena *arena = batch->assembler.arena;
-    CacheKey *known = map_get(&batch->worker_keys, path);
-    if (known) {
-        *key = *known;
-        return true;
-    }
-    Bytes worker;
-    ElfFile elf;
-    if (!device_worker_is_installed(diag) || !file_read(arena, path, &worker, diag))
+// It covers the worker's own bytes, and its LLVM.
+static bool worker_key(const DeviceJob *job, CacheKey *key, Diag *diag) {
+    SCOPED_ARENA(arena);
+    WorkerFiles files;
+    Bytes module;
+    if (!worker_files_find(&arena, job, &files, diag) ||
+        !file_read(&arena, files.module, &module, diag))
         return false;
-    if (!elf_read(arena, worker, &elf, diag))
-        return fail_in(diag, path);
     *key = (CacheKey){0};
-    cache_key_add(key, worker);
-    const char *search_path = getenv("LD_LIBRARY_PATH");
-    Strings paths = dynamic_strings(arena, &elf, DT_RUNPATH);
-    strings_add(arena, &paths, search_path ? search_path : "", LLVM_BIN_DIR "/../lib");
-    Strings folders = strings_split(arena, strings_join(arena, &paths, ":"), ":");
-    Strings libraries = dynamic_strings(arena, &elf, DT_NEEDED);
-    vec_each (folder, &folders)
-        vec_each (library, &libraries) {
-            const char *file = arena_printf(arena, "%s/%s", *folder, *library);
-            if (text_starts_with(*library, "libLLVM") && file_is_regular(file))
-                cache_key_add_tool(key, file);
-        }
-    known = arena_new(arena, CacheKey);
-    *known = *key;
-    map_put(arena, &batch->worker_keys, path, known);
+    cache_key_add(key, module);
+    cache_key_add_tool(key, files.llvm);
     return true;
 }
 
 bool batch_open(Assembler assembler, Batch *batch, Diag *diag) {
     *batch = (Batch){.assembler = assembler};
     return cache_open(assembler.arena, &batch->cache, diag) &&
-           worker_key(batch, process_own_file(assembler.arena, WORKER_PATH), &batch->own_key, diag);
+           worker_key(&(DeviceJob){0}, &batch->own_key, diag);
 }
 
 typedef struct {
@@ -137,7 +104,8 @@ bool batch_run_stages(Batch *batch, const DeviceJob *jobs, size_t count, DeviceR
     StageRun *runs = arena_array(arena, StageRun, count);
     for (size_t i = 0; i < count; i++) {
         Task *task = &tasks[i];
-        if (!worker_key(batch, device_job_worker(arena, &jobs[i]), &task->key, diag))
+        task->key = batch->own_key;
+        if (worker_files_latest_unit(&jobs[i]) && !worker_key(&jobs[i], &task->key, diag))
             return false;
         device_job_add_to_key(&jobs[i], &task->key);
         task->is_cached = cache_get(arena, &batch->cache, task->key, &task->value);
@@ -174,8 +142,10 @@ bool batch_run_on_each(Batch *batch, StageTask task, const DeviceUnits *units, U
         bundles_find(arena, pieces.items, pieces.count, BITCODE_FOR_ONE_START, &count);
     DeviceJob *jobs = arena_array(arena, DeviceJob, count);
     for (size_t i = 0; i < count; i++)
-        jobs[i] = (DeviceJob){
-            .options = arena_new(arena, DeviceOptions), .task = task, .output_name = "none"};
+        jobs[i] = (DeviceJob){.options = arena_new(arena, DeviceOptions),
+                              .task = task,
+                              .output_name = "none",
+                              .toolchain_folders = batch->toolchain_folders};
     for (size_t i = 0; i < units->count; i++)
         vec_push(arena, &jobs[numbers[i]].units, units->items[i]);
     DeviceResult *of_jobs = arena_array(arena, DeviceResult, count);

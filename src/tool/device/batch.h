@@ -3,15 +3,14 @@
 #pragma once
 
 #include "base/cache.h"
-#include "base/map.h"
 #include "device/nvlink.h"
 #include "device/stage.h"
 
 typedef struct {
     Assembler assembler; // whose arena and scratch folder serve for everything
     Cache cache;
-    Map worker_keys;  // of their versions, by path
-    CacheKey own_key; // the default worker's, which changes with fatweld's release
+    Strings toolchain_folders; // for the jobs of batch_run_on_each
+    CacheKey own_key;          // the worker's on our own LLVM, which changes with fatweld's release
 } Batch;
 
 bool batch_open(Assembler assembler, Batch *batch, Diag *diag);

@@ -1,9 +1,8 @@
-// How the device stage talks to its worker: `fatweld-llvm REQUEST REPORT`.
+// How the device stage talks to its worker: two files, a request and a report.
 // request.h writes and reads the first. Each line of the report is JSON, [KEY, VALUE], whose value
 // is a text (base/json.h) unless its form stands here.
 #pragma once
 
-// A worker that is built on a later LLVM has that version after its name, as in fatweld-llvm-23.
 #define WORKER_PATH "libexec/fatweld/fatweld-llvm"
 
 // The report grows as the work goes on, so its last step says where a crash happened.

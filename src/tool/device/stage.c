@@ -8,52 +8,23 @@
 #include "base/timing.h"
 #include "device/protocol.h"
 #include "device/request.h"
+#include "device/worker_files.h"
 #include "format/bitcode.h"
 
 #include <string.h>
 
-// The unit from the latest LLVM, if that is later than ours.
-static const DeviceUnit *too_new_unit(const DeviceJob *job) {
-    const DeviceUnit *newest = NULL;
-    vec_each (unit, &job->units)
-        if (bitcode_llvm_major(unit->code) >
-            (newest ? bitcode_llvm_major(newest->code) : WORKER_LLVM_MAJOR))
-            newest = unit;
-    return newest;
-}
-
-// Null unless fatweld was also built on the later LLVM that wrote this unit.
-static const char *newer_worker(Arena *arena, const DeviceUnit *unit) {
-    const char *path = arena_printf(arena, "%s-%u", process_own_file(arena, WORKER_PATH),
-                                    bitcode_llvm_major(unit->code));
-    return file_is_regular(path) ? path : NULL;
-}
-
-const char *device_job_worker(Arena *arena, const DeviceJob *job) {
-    const DeviceUnit *unit = too_new_unit(job);
-    const char *newer = unit ? newer_worker(arena, unit) : NULL;
-    return newer ? newer : process_own_file(arena, WORKER_PATH);
-}
-
-bool device_worker_is_installed(Diag *diag) {
-    const char *path = process_own_file(diag->arena, WORKER_PATH);
-    return file_is_regular(path) ||
-           fail(diag,
-                "bitcode needs the LLVM worker, and %s is missing; build fatweld from source with "
-                "LLVM %d installed",
-                path, WORKER_LLVM_MAJOR);
-}
-
 bool device_stage_prepare(Arena *arena, Scratch *scratch, const DeviceJob *job, StageRun *run,
                           Diag *diag) {
-    if (!device_worker_is_installed(diag))
+    WorkerFiles files;
+    if (!worker_files_find(arena, job, &files, diag))
         return false;
-    *run = (StageRun){{.stderr_path = scratch_path(scratch, "messages")},
-                      scratch_path(scratch, "report"),
-                      scratch_path(scratch, "code")};
+    *run =
+        (StageRun){{worker_files_command(arena, &files),
+                    .stderr_path = scratch_path(scratch, "messages"), .purpose = "the LLVM worker"},
+                   scratch_path(scratch, "report"),
+                   scratch_path(scratch, "code")};
     const char *request = scratch_path(scratch, "request");
-    strings_add(arena, &run->command.args, device_job_worker(arena, job), request,
-                run->report_path);
+    strings_add(arena, &run->command.args, request, run->report_path);
     return request_write(scratch, job, run->output_path, request, diag) &&
            file_write(run->command.stderr_path, (Bytes){0}, diag) &&
            file_write(run->report_path, (Bytes){0}, diag) &&
@@ -229,15 +200,15 @@ bool device_stage_interpret(Arena *arena, const DeviceJob *job, StageOutput outp
                             DeviceResult *result, Diag *diag) {
     if (read_report(arena, output, status, result, diag))
         return true;
-    const DeviceUnit *unit = too_new_unit(job);
-    if (!unit || newer_worker(arena, unit))
+    WorkerFiles files;
+    if (!worker_files_find(arena, job, &files, diag) || !files.too_new)
         return false;
+    const DeviceUnit *unit = files.too_new;
     unsigned version = bitcode_llvm_major(unit->code);
-    return fail(
-        diag,
-        "%s; %s is from LLVM %u and this fatweld has LLVM %d, so compile it with clang %d, or "
-        "build fatweld with NEWER_LLVM_DIR set to LLVM %u's folder",
-        diag->error, unit->name, version, WORKER_LLVM_MAJOR, WORKER_LLVM_MAJOR, version);
+    return fail(diag,
+                "%s; %s is from LLVM %u, whose libLLVM-%u.so was not found, so put that LLVM's "
+                "programs on PATH, or compile it with LLVM %d",
+                diag->error, unit->name, version, version, WORKER_LLVM_MAJOR);
 }
 
 bool device_stage_run(Arena *arena, Scratch *scratch, const DeviceJob *job, DeviceResult *result,

@@ -58,6 +58,7 @@ typedef struct {
     DeviceUnits libraries;   // from which to take what is undefined; an earlier one wins
     Strings llvm_options;
     bool is_unoptimised;
+    Strings toolchain_folders; // that may have a later LLVM's library; the worker never sees them
 
     // For a program.
     Strings exports; // names that native code, which is linked afterwards, defines or uses
@@ -66,6 +67,7 @@ typedef struct {
     // For an OpenMP program.
     const char *triple;
     unsigned image_number;
+    const char *how_to_supply_runtimes; // for the message, if one that kernels need is missing
     DeviceUnits openmp_libraries;
     Strings provided;    // the names that native code defines
     Strings pointed_at;  // procedures that host code which the launcher never saw may point at
@@ -73,6 +75,7 @@ typedef struct {
     Strings host_descriptors;
     bool sees_every_type; // if its units have those: no other can come from the host
     bool reports_ir;
+    bool packs_arguments;   // as a later LLVM's CPU device does
     bool calls_other_files; // as the CPU device can
 } DeviceJob;
 
@@ -138,10 +141,7 @@ typedef struct {
     Bytes messages; // its standard error
 } StageOutput;
 
-const char *device_job_worker(Arena *arena, const DeviceJob *job); // its path
 void device_job_add_to_key(const DeviceJob *job, CacheKey *key);
-// Fails if the worker is missing. The wheel has none, and nor has a build without LLVM.
-bool device_worker_is_installed(Diag *diag);
 bool device_stage_prepare(Arena *arena, Scratch *scratch, const DeviceJob *job, StageRun *run,
                           Diag *diag);
 bool device_stage_collect(Arena *arena, const StageRun *run, StageOutput *output, Diag *diag);

@@ -19,6 +19,8 @@ bool devlink_for_cpu(const Assembler *assembler, const DevlinkRequest *request,
     strings_add(arena, args, LLVM_BIN_DIR "/clang", "--no-default-config",
                 arena_printf(arena, "--target=%s", target->triple), "-shared",
                 "-Wl,--no-undefined,-Bsymbolic,--gc-sections,--as-needed", "-o", image);
+    if (*request->sysroot)
+        vec_push(arena, args, arena_printf(arena, "--sysroot=%s", request->sysroot));
     if (bytes_contain(*code, FLUSH_ON_ERROR_SYMBOL))
         strings_add(arena, args, "-Wl,--wrap=" FLANG_FLUSH_SYMBOL);
     if (!add_object(assembler, *code, args, diag))

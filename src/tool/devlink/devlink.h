@@ -14,11 +14,12 @@ typedef struct {
     const char *name;
     OffloadImages codes;
     bool is_library;
+    unsigned flang_release; // or 0
 } DevlinkFile;
 
 typedef struct {
     VEC(DevlinkFile) files;
-    const char *output;
+    const char *output, *sysroot;
     const DeviceOptions *options;
     const WrapperOptions *wrapper;
     Strings folders, libraries;  // the host's -L, and its libraries as the line names them

@@ -7,9 +7,10 @@
 #include "device/facts.h"
 #include "elf/archive.h"
 #include "format/bitcode.h"
-#include "format/elf.h"
+#include "format/flang_releases.h"
 
 #define OPENMP_RUNTIME "ompdevice"
+#define FORTRAN_RUNTIME "flang_rt.runtime"
 
 typedef struct {
     Arena *arena;
@@ -20,6 +21,7 @@ typedef struct {
     Strings folders;
     Strings declared;
     DeviceUnits users_libraries;
+    unsigned flang_release;                      // the latest that made any of the code
     const char *first_source, *back_end_options; // of the launcher's first unit
 } Gathering;
 
@@ -124,6 +126,8 @@ static const char *arch_to_take(const DevlinkFile *file, const DevlinkTarget *ta
 
 static bool add_file(Gathering *gathering, const DevlinkFile *file) {
     const char *arch = arch_to_take(file, gathering->target);
+    if (arch && file->flang_release > gathering->flang_release)
+        gathering->flang_release = file->flang_release;
     vec_each (code, &file->codes) {
         if (!arch && !file->is_library && facts_of(code) && devlink_code_needs_image(code, false))
             return fail(gathering->diag,
@@ -209,27 +213,40 @@ static const char *own_library(const Gathering *gathering, const char *name) {
                                                            gathering->target->machine, name));
 }
 
-// A toolchain that has its own OpenMP runtime keeps it.
+static const char *how_to_supply_runtimes(const Gathering *gathering) {
+    if (gathering->flang_release <= WORKER_LLVM_MAJOR)
+        return "build fatweld after 'make build-deps', or with LLVM_SOURCE set";
+    return arena_printf(gathering->arena,
+                        "fatweld has only LLVM %d's, so build LLVM %u's runtimes for %s, and name "
+                        "the folder of their "
+                        "archives with -Xoffload-linker -LFOLDER",
+                        WORKER_LLVM_MAJOR, gathering->flang_release, gathering->target->triple);
+}
+
+// A toolchain that has its own OpenMP runtime keeps it. LLVM's runtimes change with its compiler,
+// so ours never go into a later flang's code. The CPU device then has the host's Fortran runtime.
 static bool add_libraries(Gathering *gathering, const Assembler *assembler) {
     DeviceJob *job = &gathering->target->job;
-    bool is_for_gpu = devlink_is_for_gpu(gathering->target);
+    bool is_for_gpu = devlink_is_for_gpu(gathering->target),
+         is_later = gathering->flang_release > WORKER_LLVM_MAJOR;
+    const char *fortran = is_for_gpu && is_later ? find_archive(gathering, FORTRAN_RUNTIME) : NULL;
+    if (fortran && !add_path(gathering, fortran))
+        return false;
+    job->has_stock_code |= fortran != NULL; // it reads the host's type info, as ours does not
     vec_each (library, &gathering->users_libraries)
         vec_push(gathering->arena,
                  strstr(path_base_name(library->name), OPENMP_RUNTIME) ? &job->openmp_libraries
                                                                        : &job->libraries,
                  *library);
-    bool has_own_runtime = is_for_gpu && find_archive(gathering, OPENMP_RUNTIME);
-    const char *runtime = own_library(gathering, "openmp.bc");
-    if (!has_own_runtime && !file_is_regular(runtime))
-        return fail(gathering->diag,
-                    "OpenMP's runtime for GPUs, %s, is missing; build fatweld after 'make deps', "
-                    "or with LLVM_SOURCE set",
-                    runtime);
+    bool takes_our_openmp = !is_for_gpu || !(is_later || find_archive(gathering, OPENMP_RUNTIME));
+    job->how_to_supply_runtimes = how_to_supply_runtimes(gathering);
     return add_library(gathering, own_library(gathering, "device.bc"), &job->libraries) &&
-           add_library(gathering, own_library(gathering, "fortran.bc"), &job->libraries) &&
+           add_library(gathering, is_later ? NULL : own_library(gathering, "fortran.bc"),
+                       &job->libraries) &&
            add_library(gathering, is_for_gpu ? assembler_find_libdevice(assembler) : NULL,
                        &job->libraries) &&
-           (has_own_runtime || add_library(gathering, runtime, &job->openmp_libraries));
+           add_library(gathering, takes_our_openmp ? own_library(gathering, "openmp.bc") : NULL,
+                       &job->openmp_libraries);
 }
 
 // Host code that names a procedure may hand its address to a kernel.
@@ -256,6 +273,7 @@ bool devlink_find_inputs(const Assembler *assembler, const DevlinkRequest *reque
                               .emit = devlink_is_for_gpu(target) ? EMIT_PTX : EMIT_OBJECT,
                               .output_name = path_base_name(request->output),
                               .triple = target->triple,
+                              .toolchain_folders = request->folders,
                               .reports_ir = request->wrapper->saves_temps};
     vec_each (option, &request->wrapper->llvm_options)
         strings_add_new(arena, &target->job.llvm_options, *option);
@@ -263,5 +281,8 @@ bool devlink_find_inputs(const Assembler *assembler, const DevlinkRequest *reque
         if (!add_file(&gathering, file))
             return false;
     add_pointed_at(&gathering);
+    const FlangRelease *flang = flang_release(gathering.flang_release);
+    target->job.packs_arguments =
+        flang && flang->cpu_device_packs_arguments && !devlink_is_for_gpu(target);
     return add_linker_args(&gathering) && add_libraries(&gathering, assembler);
 }

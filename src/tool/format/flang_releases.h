@@ -1,16 +1,34 @@
-// The releases of flang that fatweld knows. Each may change its HLFIR and the form of its map
-// lists, and work on a form that is only assumed would be wrong in silence.
+// What depends on flang's release. Each may change its HLFIR and the form of its map lists, and
+// work on a form that is only assumed would be wrong in silence.
+//
+// The runtime tells a list's form from the list itself: see runtime/maps/forms.c.
 #pragma once
 
 #include "format/elf.h"
 
-typedef enum {
-    FLANG_HLFIR, // for the launcher
-    FLANG_MAPS,  // for a link, a retrofit and a check
-} FlangPart;
+// The groups of omp.target's operands, counted from 0.
+typedef struct {
+    unsigned device_addresses, host_evaluated, in_reductions, maps, privates, count;
+} TargetGroups;
 
-unsigned flang_newest_known(FlangPart part);
-// The newest release that has signed the text, if that is later than those known. Otherwise 0.
-unsigned flang_unknown_release(Bytes text, FlangPart part);
-// The same for the maps of a host file, in which each compiler of its units has signed .comment.
-unsigned flang_of_unknown_maps(const ElfFile *file);
+typedef struct {
+    unsigned number;
+    bool enters_without_mappers; // so ENTER DATA hides the type of a variable with no descriptor
+    bool cpu_device_packs_arguments; // which flang's kernels do not expect
+
+    // The launcher needs the rest, and follows only a release that has them.
+    TargetGroups target_groups;
+    const char *map_type, *map_data_type; // the properties for a variable, and for its data
+    bool hides_private_on_target;         // behind an option
+    bool runs_serial_code_in_all_threads;
+} FlangRelease;
+
+const FlangRelease *flang_newest_known(void);
+// Null if it is not known.
+const FlangRelease *flang_release(unsigned number);
+bool flang_is_later(unsigned number);
+
+// The newest release that has signed the text, or 0.
+unsigned flang_that_signed(Bytes text);
+// The same for a host file, in which each compiler of its units has signed .comment.
+unsigned flang_that_made(const ElfFile *file);

@@ -12,10 +12,11 @@ static bool run_worker(Linker *linker, StageTask task, const Units *units, UnitR
     vec_each (unit, units)
         vec_push(linker->arena, &inputs, (DeviceUnit){(*unit)->name, .code = (*unit)->bytes});
     Batch batch;
-    return linker_ensure_scratch(linker) &&
-           batch_open((Assembler){linker->arena, .scratch = linker->scratch}, &batch,
-                      linker->diag) &&
-           batch_run_on_each(&batch, task, &inputs, results, linker->diag);
+    if (!linker_ensure_scratch(linker) ||
+        !batch_open((Assembler){linker->arena, .scratch = linker->scratch}, &batch, linker->diag))
+        return false;
+    batch.toolchain_folders = linker->line->folders;
+    return batch_run_on_each(&batch, task, &inputs, results, linker->diag);
 }
 
 bool host_bitcode_read(Linker *linker) {

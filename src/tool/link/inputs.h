@@ -77,6 +77,8 @@ bool inputs_open(Arena *arena, const LinkLine *line, BuiltInFolders *built_in_fo
 bool inputs_read(Arena *arena, Inputs *inputs, bool (*matters)(const Unit *unit), Diag *diag);
 void inputs_drop_edits(Inputs *inputs);
 
+// The number of the flang that made it, or 0.
+unsigned unit_flang_release(const Unit *unit);
 const char *unit_name(Arena *arena, const Unit *unit); // also before it is read
 void unit_note_hints(Unit *unit);
 bool unit_has_finished_code(const Unit *unit);

@@ -19,12 +19,10 @@ static bool has_fortran_with_openmp(const Units *taken, const HostTypes *host) {
 // The first unit that may have maps of a form that is not known here, or null.
 static const Unit *unit_of_later_flang(const Units *taken, unsigned *release) {
     vec_each (unit, taken) {
-        *release = bitcode_has_magic((*unit)->bytes)
-                       ? flang_unknown_release((*unit)->bytes, FLANG_MAPS)
-                   : bytes_contain((*unit)->names.of_symbols, "__tgt_target")
-                       ? flang_of_unknown_maps(&(*unit)->elf)
-                       : 0;
-        if (*release)
+        bool may_map = bitcode_has_magic((*unit)->bytes) ||
+                       bytes_contain((*unit)->names.of_symbols, "__tgt_target");
+        *release = may_map ? unit_flang_release(*unit) : 0;
+        if (flang_is_later(*release))
             return *unit;
     }
     return NULL;
@@ -40,7 +38,7 @@ bool maps_may_be_mixed(const Units *taken, Diag *diag) {
                         "%s is from flang %u, whose maps fatweld must leave alone, but those of %s "
                         "need fatweld; compile both with flang %u",
                         unit_name(&arena, later), release, unit_name(&arena, *unit),
-                        flang_newest_known(FLANG_MAPS));
+                        flang_newest_known()->number);
     return true;
 }
 

@@ -22,7 +22,8 @@ static bool add_codes(Arena *arena, Bytes binaries, DevlinkFile *file, Diag *dia
 
 static bool add_unit(Arena *arena, const Unit *unit, bool is_library, DevlinkRequest *request,
                      Diag *diag) {
-    DevlinkFile file = {unit->name, .is_library = is_library};
+    DevlinkFile file = {unit->name, .is_library = is_library,
+                        .flang_release = unit_flang_release(unit)};
     if (unit->embedded.size && !add_codes(arena, unit->embedded, &file, diag))
         return false;
     vec_each (section, &unit->elf.sections)
@@ -97,6 +98,7 @@ static Strings host_descriptors(Arena *arena, const Units *taken) {
 
 static void describe_line(const Linker *linker, DevlinkRequest *request) {
     const LinkLine *line = linker->line;
+    request->sysroot = line->sysroot;
     request->folders = line->folders;
     for (size_t i = 0; i < linker->inputs->files.count; i++) {
         const LineInput *input = &line->inputs.items[i];

@@ -4,6 +4,8 @@
 #include "abi/table_format.h"
 #include "container/find.h"
 #include "elf/linked.h"
+#include "format/bitcode.h"
+#include "format/flang_releases.h"
 #include "format/offload.h"
 #include "link/inputs.h"
 
@@ -75,4 +77,9 @@ Object *unit_edit(Arena *arena, Unit *unit) {
     if (!unit->edited)
         unit->edited = object_from(arena, &unit->elf);
     return unit->edited;
+}
+
+unsigned unit_flang_release(const Unit *unit) {
+    return bitcode_has_magic(unit->bytes) ? flang_that_signed(unit->bytes)
+                                          : flang_that_made(&unit->elf);
 }

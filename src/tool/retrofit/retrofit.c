@@ -40,7 +40,7 @@ static bool has_fortran_maps(const Retrofit *retrofit) {
 }
 
 static bool has_maps_to_mend(const Retrofit *retrofit) {
-    return !flang_of_unknown_maps(&retrofit->edit.catalog->linked.elf) &&
+    return !flang_is_later(flang_that_made(&retrofit->edit.catalog->linked.elf)) &&
            has_fortran_maps(retrofit);
 }
 
@@ -169,8 +169,8 @@ static const char *reason_to_leave(Retrofit *retrofit, Catalog *catalog,
     retrofit->types = linked_types_read(arena, catalog);
     if (linked_types_exist(&retrofit->types) || !catalog->containers.count)
         catalog_add_loose(arena, catalog);
-    unsigned release = flang_of_unknown_maps(&catalog->linked.elf);
-    bool has_unknown_maps = release && has_fortran_maps(retrofit);
+    unsigned release = flang_that_made(&catalog->linked.elf);
+    bool has_unknown_maps = flang_is_later(release) && has_fortran_maps(retrofit);
     if (has_unknown_maps)
         weld_warn_of_unknown_maps(retrofit->edit.diag, catalog->name, release);
     if (stored->version)

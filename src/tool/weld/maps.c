@@ -35,5 +35,5 @@ void weld_warn_of_unknown_maps(Diag *diag, const char *file, unsigned release) {
          "%s: it has code from flang %u, whose maps this fatweld does not know, so all maps are "
          "left as they are and an object may reach the device in part; use flang %u or a later "
          "fatweld",
-         file, release, flang_newest_known(FLANG_MAPS));
+         file, release, flang_newest_known()->number);
 }

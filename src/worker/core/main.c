@@ -1,4 +1,4 @@
-// fatweld-llvm REQUEST REPORT: runs one job of the device stage (see device/protocol.h).
+// Runs one job of the device stage (see device/protocol.h).
 #include "base/file.h"
 #include "base/timing.h"
 #include "device/protocol.h"
@@ -6,7 +6,6 @@
 #include "worker/cuda/tensor_memory.h"
 
 #include <llvm-c/Support.h>
-#include <stdio.h>
 #include <unistd.h>
 
 static bool read_request(Worker *worker, const char *path, const char **output_path) {
@@ -98,17 +97,16 @@ static bool run(Worker *worker, const char *request_path) {
     return is_done && file_write(output_path, code, worker->diag);
 }
 
-int main(int argc, char **argv) {
-    if (argc != 3) {
-        (void)fputs("fatweld runs this program itself; see fatweld --help\n", stderr);
-        return 2;
-    }
+// What start.c calls.
+_Noreturn void worker_main(const char *request_path, const char *report_path);
+
+void worker_main(const char *request_path, const char *report_path) {
     Arena arena = {0};
     Diag diag = {.arena = &arena};
     Worker worker = {.arena = &arena, .diag = &diag, .context = LLVMContextCreate()};
     worker.builder = LLVMCreateBuilderInContext(worker.context);
-    report_open(&worker, argv[2]);
-    bool done = run(&worker, argv[1]);
+    report_open(&worker, report_path);
+    bool done = run(&worker, request_path);
     if (!done)
         report(REPORT_ERROR, diag.error);
     report_json(REPORT_END, json_real(timing_now()));

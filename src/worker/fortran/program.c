@@ -240,6 +240,8 @@ bool program_link_fortran(Worker *worker) {
     if (!prepare(&program) || !(is_unit ? finish_unit(&program) : link_program(&program)))
         return false;
     summary_report(&program);
+    if (worker->job.packs_arguments)
+        cpu_kernels_unpack_arguments(worker);
     if (!program.facts.wants_lines)
         LLVMStripModuleDebugInfo(worker->module);
     if (worker->job.reports_ir)

@@ -182,6 +182,9 @@ void recursion_guard(Program *program);
 // host_calls.c, for the CPU device.
 bool host_calls_redirect(Program *program);
 
+// cpu_kernels.c
+void cpu_kernels_unpack_arguments(Worker *worker);
+
 // undefined.c: what is reached and has no device code.
 bool undefined_stop(Program *program);
 // Ends the block with a call of __fatweld_fail, or of one of its kin that takes an identity.

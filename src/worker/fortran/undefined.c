@@ -83,8 +83,35 @@ static void stop_calls(Program *program, LLVMValueRef function) {
     build_stop(worker, "__fatweld_fail", arena_printf(worker->arena, "a kernel %s", fault), NULL);
 }
 
+// A whole library is missing if one of its commonest entry points is.
+static bool has_libraries_for(const Program *program, LLVMValueRef function) {
+    Worker *worker = program->worker;
+    const char *name = ir_name(function), *entry = text_after(name, RUNTIME_PREFIX),
+               *supply = worker->job.how_to_supply_runtimes;
+    if (is_openmp_runtime(function) && !libraries_define(program, "__kmpc_target_init"))
+        return fail(
+            worker->diag,
+            "its kernels need OpenMP's runtime for GPUs, libompdevice.a, which is missing; %s",
+            supply);
+    if (entry && !text_starts_with(entry, "io") &&
+        !libraries_define(program, RUNTIME_PREFIX "Assign"))
+        return fail(worker->diag,
+                    "its kernels need Fortran's runtime for GPUs, libflang_rt.runtime.a, which is "
+                    "missing; %s",
+                    supply);
+    if (text_starts_with(name, "__nv_") && !libraries_define(program, "__nv_exp"))
+        return fail(worker->diag, "its kernels need NVIDIA's mathematics, "
+                                  "nvvm/libdevice/libdevice.10.bc, which is missing; "
+                                  "put the ptxas of a whole CUDA toolkit on PATH");
+    return true;
+}
+
 bool undefined_stop(Program *program) {
     Worker *worker = program->worker;
+    each_function (function, worker->module)
+        if (worker->is_for_gpu && is_missing(program, function) &&
+            !has_libraries_for(program, function))
+            return false;
     each_global (global, worker->module)
         if (is_missing(program, global) && !identity_symbol(global) &&
             !text_starts_with(ir_name(global), "__fatweld_"))
