@@ -21,7 +21,7 @@ blocks_of() {
 }
 
 @test "make demo builds for the GPU that the driver has, and fails if that gives another answer" {
-    build_standins # whose kernels do nothing
+    build_standins # which cannot run a kernel
     STANDIN_SM=86 STANDIN_IS_QUIET=1 run -1 on_standin "$ROOT/tools/demo"
     contains "$output" "--offload-arch=sm_86"
     contains "$output" "That is not what the host printed."

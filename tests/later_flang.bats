@@ -38,7 +38,7 @@ END
 
 @test "the launcher refuses a later flang in one line, and its advice works" {
     pretend 's/flang version [0-9]*/flang version 99/' ''
-    refuses 1 "./flang is flang 99, and this fatweld knows flang only up to 22" \
+    refuses 1 "./flang is flang 99, and this fatweld compiles only with flang 22 to 23" \
         fatweld compile ./flang -fopenmp "$CPU" -c unit.f90
     same "${#lines[@]}" 1
     silently fatweld compile --share-types=none ./flang -fopenmp "$CPU" -c unit.f90

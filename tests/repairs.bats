@@ -45,6 +45,10 @@ agrees() {
     agrees serial_part ''
 }
 
+@test "a loop with fewer iterations than threads runs each once" {
+    agrees each_once gpu:2
+}
+
 @test "arrays are reduced among threads and among teams" {
     agrees array_reductions gpu:2
 }
@@ -54,23 +58,23 @@ agrees() {
 }
 
 @test "DO CONCURRENT returns what it reduces and what one iteration sets" {
-    agrees concurrent cpu:0 $CONCURRENT
+    agrees concurrent gpu:0 $CONCURRENT
     agrees concurrent_smallest '' $CONCURRENT
 }
 
-@test "DO CONCURRENT is refused where its threads would share an array that each fills" {
+@test "DO CONCURRENT is refused where its threads would share a large array that each fills" {
     cat >shared.f90 <<'END'
-integer :: pair(2), r(9)
+integer :: row(2000), r(9)
 do concurrent (i = 1:9)
-  pair = i
-  r(i) = sum(pair)
+  do k = 1, 2000; row(k) = i; end do
+  r(i) = sum(row)
 end do
 end
 END
-    refuses 1 "shared.f90:3: every iteration of DO CONCURRENT assigns to pair" \
+    refuses 1 "shared.f90:3: every iteration of DO CONCURRENT assigns to row" \
         fatweld-flang -fopenmp "$CPU" $CONCURRENT -c shared.f90
-    contains "$output" "add LOCAL(pair) to the loop"
-    sed -i 's/1:9)/& local(pair)/' shared.f90
+    contains "$output" "add LOCAL(row) to the loop"
+    sed -i 's/1:9)/& local(row)/' shared.f90
     fatweld-flang -fopenmp "$CPU" $CONCURRENT -c shared.f90
 }
 

@@ -1,5 +1,5 @@
 // The records that flang's programs keep at run time: the descriptor of an allocatable, a pointer
-// or a dummy argument, and the type info that it points at. flang 19 and 22 lay them out alike.
+// or a dummy argument, and the type info that it points at. flang 19 to 23 lay them out alike.
 #pragma once
 
 #include "abi/descriptor_layout.h"
@@ -84,6 +84,8 @@ struct DerivedType {
     char before_specials[DESCRIPTOR_HAS_PARENT - DESCRIPTOR_COMPONENTS - C_DESCRIPTOR_EXTENT - 12];
     uint32_t specials; // a bit for each kind of special procedure that it has
     bool has_parent;
+    bool needs_no_initialisation, needs_no_destruction, needs_no_finalisation;
+    bool has_no_defined_assignment;
 };
 
 _Static_assert(offsetof(Component, offset) == COMPONENT_OFFSET, "");

@@ -1,4 +1,5 @@
-// The Fortran runtime's enquiries about dynamic types, which need little of it.
+// The runtimes' enquiries that need little of them: Fortran's about dynamic types, and one of
+// OpenMP's.
 #include "abi/fortran.h"
 #include "devicelib/stop.h"
 
@@ -47,4 +48,9 @@ bool _FortranAExtendsTypeOf(const Descriptor *object, const Descriptor *mold) {
     if (is_intrinsic(object) || is_intrinsic(mold))
         return object->type_code == mold->type_code || mold->type_code == FORTRAN_TYPE_NONE;
     return !descriptor_type(mold) || extends(descriptor_type(object), descriptor_type(mold));
+}
+
+// On the CPU device the host's library would answer, and on a GPU this alone needs no runtime.
+__attribute__((always_inline)) int omp_is_initial_device(void) {
+    return false;
 }

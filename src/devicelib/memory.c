@@ -48,3 +48,10 @@ __attribute__((always_inline)) void __fatweld_pop_automatics(char *top, const ch
         top = header.below;
     }
 }
+
+// For a thread's copy of an array of DO CONCURRENT: see tool/compile/work_arrays.c.
+void __fatweld_write_back_changes(char *shared, const char *own, const char *start, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        if (own[i] != start[i])
+            shared[i] = own[i];
+}

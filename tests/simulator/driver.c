@@ -110,9 +110,26 @@ REPORTS_FAULT(cuEventQuery)
 NOT_SUPPORTED(cuCtxEnablePeerAccess)
 NOT_SUPPORTED(cuMemcpyPeerAsync)
 NOT_SUPPORTED(cuOccupancyMaxPotentialBlockSize)
+NOT_SUPPORTED(cuEventElapsedTime)
+NOT_SUPPORTED(cuMemAddressFree)
+NOT_SUPPORTED(cuMemAddressReserve)
+NOT_SUPPORTED(cuMemCreate)
+NOT_SUPPORTED(cuMemMap)
+NOT_SUPPORTED(cuMemPrefetchAsync)
+NOT_SUPPORTED(cuMemRelease)
+NOT_SUPPORTED(cuMemSetAccess)
+NOT_SUPPORTED(cuMemUnmap)
+NOT_SUPPORTED(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+NOT_SUPPORTED(cuPointerGetAttribute)
 NOT_SUPPORTED(cuMemsetD2D8Async)
 NOT_SUPPORTED(cuMemsetD2D16Async)
 NOT_SUPPORTED(cuMemsetD2D32Async)
+
+EXPORT Status cuMemGetAllocationGranularity(size_t *granularity) {
+    ENTER;
+    *granularity = 2 << 20;
+    return CUDA_OK;
+}
 
 EXPORT Status cuGetErrorString(Status status, const char **text) {
     ENTER;
@@ -400,6 +417,31 @@ EXPORT Status cuLaunchKernel(Kernel *kernel, unsigned grid_x, unsigned grid_y, u
     run_launch(
         &(Launch){kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_size});
     return CUDA_OK;
+}
+
+typedef struct {
+    unsigned grid[3], block[3], shared_size;
+    void *stream;
+    const struct {
+        unsigned id;
+        union {
+            uint64_t alignment;
+            char room[64];
+            int flag;
+        } value;
+    } *attributes;
+    unsigned attribute_count;
+} LaunchConfiguration;
+
+// LLVM 23 always gives the attribute for a cooperative launch, and leaves it off.
+EXPORT Status cuLaunchKernelEx(const LaunchConfiguration *how, Kernel *kernel, void **values,
+                               void **extra) {
+    for (unsigned i = 0; i < how->attribute_count; i++)
+        if (how->attributes[i].value.flag)
+            return CUDA_NOT_SUPPORTED;
+    return cuLaunchKernel(kernel, how->grid[0], how->grid[1], how->grid[2], how->block[0],
+                          how->block[1], how->block[2], how->shared_size, how->stream, values,
+                          extra);
 }
 
 EXPORT Status cuLaunchHostFunc(void *stream, void (*function)(void *), void *argument) {

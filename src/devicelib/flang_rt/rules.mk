@@ -23,9 +23,10 @@ RT_OWN_plain := plain
 
 # The runtime needs no more of libc and libstdc++ than declarations, so the host's headers serve.
 # With _OPENMP and OMP_OFFLOAD_BUILD it takes its forms for devices, which do not recurse.
+# It reads one class as another in places, which only shows once it is inlined into a program.
 HOST_HEADERS = $(shell $(LLVM_DIR)/bin/clang++ -E -v -xc++ /dev/null 2>&1 | grep '^ /[^ ]*$$' | grep -v /clang/)
 RT_FLAGS = $(LLVM_RUNTIME_FLAGS) -Oz -Xclang -disable-llvm-passes -ffp-contract=off -DNDEBUG \
-           -fno-threadsafe-statics -fno-convergent-functions -D_GNU_SOURCE -D_OPENMP=201811 \
+           -fno-strict-aliasing -fno-threadsafe-statics -fno-convergent-functions -D_GNU_SOURCE -D_OPENMP=201811 \
            -DOMP_OFFLOAD_BUILD $(if $(findstring x86_64,$(MAKE_HOST)),-D__x86_64__) \
            -Wall $(if $(WERROR),-Werror) -Isrc -include $(OWN_RT)/prelude.h \
            $(addprefix -isystem ,$(RT_OBJECTS)/include $(FLANG_RT)/lib/runtime \
@@ -47,9 +48,10 @@ $(RT_OBJECTS)/%.plain.o: $(RT_INPUTS)
 $(RT_OBJECTS)/%.o: $(RT_INPUTS)
 	$(call compile_group)
 
+# To C++ a descriptor has 48 bytes, but a scalar's has as few as 24, and LLVM must not read ahead.
 # usage: $(call join_part,ENTRY POINTS,OBJECTS THAT WIN,PASSES)
-join_part = $(LLVM_DIR)/bin/llvm-link $(filter-out $(2:%=$(RT_OBJECTS)/%.o),$^) \
-                $(2:%=--override=$(RT_OBJECTS)/%.o) | \
+join_part = $(LLVM_DIR)/bin/llvm-link -S $(filter-out $(2:%=$(RT_OBJECTS)/%.o),$^) \
+                $(2:%=--override=$(RT_OBJECTS)/%.o) | sed 's/dereferenceable(48)/dereferenceable(24)/g' | \
             $(LLVM_DIR)/bin/opt -internalize-public-api-list='$1' -passes='internalize,globaldce,$3' -o $@
 rt_objects = $(patsubst %,$(RT_OBJECTS)/%.o,descriptors replacements $1)
 , := ,

@@ -77,7 +77,7 @@ static void note_descriptor(Items *items, Item *item) {
     const Descriptor *descriptor = item->descriptor;
     Range place = range_at(item->descriptor, descriptor_size(descriptor));
     for (Item *earlier = &items->items[item->group]; earlier < item; earlier++)
-        if (range_contains(place, item_given_range(earlier))) {
+        if (range_contains(place, item_given_range(earlier)) && !earlier->is_deep) {
             earlier->is_descriptor = true;
             earlier->is_holder = !item_is_member(earlier);
             earlier->is_temporary = !descriptor->attribute;
@@ -197,6 +197,15 @@ static void read_described(Items *items, Item *item, const Item *of_descriptor) 
         make_deep(items, item, of_descriptor);
 }
 
+// Only the components' entries say which ways the variable is copied.
+static void take_whole(const Items *items, Item *item, const DerivedType *type) {
+    int64_t ways = 0;
+    for (Item *member = item + 1, *end = group_end(items, item); member < end; member++)
+        ways |= member->entry.type & (MAP_TO | MAP_FROM);
+    item_recast(item, item->entry.base, item->entry.type | ways);
+    item->range = range_at(item->entry.base, type->size);
+}
+
 static void read_undescribed(Items *items, Item *item) {
     Label label = {0};
     size_t span;
@@ -207,7 +216,7 @@ static void read_undescribed(Items *items, Item *item) {
     const DerivedType *type = label.is_there ? labelled_type(&label, item->entry.name) : NULL;
     bool is_first = item == &items->items[item->group];
     if (type && label.is_whole && is_first)
-        item->range = range_at(item->entry.base, type->size);
+        take_whole(items, item, type);
     if (type && (is_first || !label.is_whole) && range_size(item->range) % type->size == 0) {
         item->shape = (Shape){type, .declared_size = label.had_mapper ? type->size : 0};
         make_deep(items, item, item);

@@ -24,7 +24,7 @@ struct Item {
     bool is_ours;
     char *on_device; // for its base, if it is ours
 
-    // See forms.c.
+    // See item_recast.
     bool is_recast;
     char *given_base;
     int64_t given_type;
@@ -88,6 +88,15 @@ Items fatweld_rt_expand_mappers(const Items *items);
 
 static inline bool item_is_member(const Item *item) {
     return item->entry.type & MAP_MEMBER_OF;
+}
+
+// Has the runtime read the entry otherwise than libomptarget would get it.
+static inline void item_recast(Item *item, char *base, int64_t type) {
+    item->given_base = item->entry.base;
+    item->given_type = item->entry.type;
+    item->is_recast = true;
+    item->entry.base = base;
+    item->entry.type = type;
 }
 
 static inline Range item_given_range(const Item *item) {

@@ -55,14 +55,6 @@ static bool is_data_for(const Item *item, const MapEntry *link) {
            before->base == item->entry.base && (before->size == link->size || !before->size);
 }
 
-static void recast(Item *item, char *base, int64_t type) {
-    item->given_base = item->entry.base;
-    item->given_type = item->entry.type;
-    item->is_recast = true;
-    item->entry.base = base;
-    item->entry.type = type;
-}
-
 // In C, what is attached is a bare pointer.
 void fatweld_rt_recast_attachments(Items *items) {
     list_each (link, items) {
@@ -70,9 +62,9 @@ void fatweld_rt_recast_attachments(Items *items) {
             continue;
         for (Item *data = items->items + 1; data < items->items + items->count; data++)
             if (is_data_for(data, &link->entry)) {
-                recast(data, link->entry.base,
-                       data->entry.type | MAP_POINTER_AND_OBJECT | MAP_MEMBER_OF);
-                recast(link, NULL, MAP_LITERAL);
+                item_recast(data, link->entry.base,
+                            data->entry.type | MAP_POINTER_AND_OBJECT | MAP_MEMBER_OF);
+                item_recast(link, NULL, MAP_LITERAL);
                 link->attached = data;
                 break;
             }

@@ -6,6 +6,7 @@
 #include "compile/mlir_values.h"
 #include "compile/repairs.h"
 #include "compile/snippets.h"
+#include "compile/work_arrays.h"
 
 #define SHARED_REDUCTION "@other_reduction_"
 
@@ -86,21 +87,21 @@ static bool mend_variable(Repair *repair, const Variable *variable) {
     vec_each (user, &in_kernel)
         if (is_by_value && mlir_is(*user, "omp.teams"))
             map_by_reference(repair, variable->map, "to|from");
-    vec_each (user, &in_loop) {
-        if (!writes(*user, variable))
-            continue;
-        if (is_by_value && !strchr(variable->type, '?'))
+    bool is_scalar = is_by_value && !strchr(variable->type, '?');
+    vec_each (user, &in_loop)
+        if (is_scalar && writes(*user, variable))
             return localise(repair, variable, &in_loop);
-        if (mlir_assigned(*user) && (*user)->parent == variable->loop) {
-            const char *shown = fortran_name(arena, variable->declaration);
-            repair->is_refused = true;
-            return fail(repair->diag,
-                        "%s: every iteration of DO CONCURRENT assigns to %s, which the device's "
-                        "threads would share; add LOCAL(%s) to the loop",
-                        mlir_source_line(arena, *user), shown, shown);
-        }
-    }
-    return true;
+    const MlirOp *assignment;
+    if (is_scalar ||
+        work_array_mend(repair, variable->loop, variable->declaration, variable->type, &assignment))
+        return true;
+    repair->is_refused = assignment != NULL;
+    const char *shown = fortran_name(arena, variable->declaration);
+    return assignment &&
+           fail(repair->diag,
+                "%s: every iteration of DO CONCURRENT assigns to %s, which the device's "
+                "threads would share; add LOCAL(%s) to the loop",
+                mlir_source_line(arena, assignment), shown, shown);
 }
 
 // flang names the maps of DO CONCURRENT, and no others, by the variables' symbols.

@@ -2,6 +2,8 @@
 
 #include "compile/snippets.h"
 
+#include <ctype.h>
+
 bool mlir_names(const char *operand, const char *value) {
     const char *rest = text_after(operand, value);
     return rest && (!*rest || *rest == '#');
@@ -110,6 +112,33 @@ void mlir_set_list(Arena *arena, MlirOp *op, const char *name, const char *openi
     const char *text = arena_printf(arena, "%s%s%s", opening, strings_join(arena, items, ", "),
                                     *opening == '[' ? "]" : ">");
     mlir_set(arena, &op->properties, name, items->count ? text : NULL);
+}
+
+uint64_t mlir_take_number(const char **text) {
+    char *end;
+    uint64_t number = strtoull(*text, &end, 10);
+    *text = end + (*end != '\0');
+    return number;
+}
+
+uint64_t mlir_size_of_type(const char *type) {
+    uint64_t count = 1;
+    const char *rest = text_after(type, "!fir.array<");
+    if (rest)
+        for (type = rest; isdigit((unsigned char)*type);)
+            count *= mlir_take_number(&type);
+    rest = text_after(type, "complex<");
+    if (rest)
+        count *= 2, type = rest;
+    rest = text_after(type, "!fir.logical<");
+    if (!rest)
+        rest = text_after(type, "!fir.char<");
+    if (rest) {
+        count *= mlir_take_number(&rest);
+        return isdigit((unsigned char)*rest) ? count * mlir_take_number(&rest) : count;
+    }
+    rest = type + 1;
+    return *type == 'i' || *type == 'f' ? count * mlir_take_number(&rest) / 8 : 0;
 }
 
 bool mlir_add_before(Mlir *unit, const MlirOp *op, Diag *diag, const char *text) {

@@ -31,6 +31,11 @@ Strings mlir_get_list(Arena *arena, const MlirOp *op, const char *name);
 void mlir_set_list(Arena *arena, MlirOp *op, const char *name, const char *opening,
                    const Strings *items);
 
+// Also takes the character after it.
+uint64_t mlir_take_number(const char **text);
+// 0 unless the type is a number, a logical or a string, or an array of them with a fixed size.
+uint64_t mlir_size_of_type(const char *type);
+
 // Parses operations and puts them in front of one, whose location they take.
 bool mlir_add_before(Mlir *unit, const MlirOp *op, Diag *diag, const char *text);
 // Moves the operations from `first` to just before `end` into a new one, which takes their place.

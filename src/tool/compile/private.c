@@ -117,7 +117,8 @@ bool keep_copy_on_stack(Repair *repair, MlirOp *recipe) {
     Mlir *unit = repair->unit;
     MlirOps made = mlir_find_all(unit->arena, recipe, "fir.allocmem"),
             freed = mlir_find_all(unit->arena, recipe, "fir.freemem");
-    if (made.count != 1 || freed.count != 1 || strstr(mlir_get(recipe, "type"), ALLOCATABLE))
+    if (repair->flang->has_brittle_recipes || made.count != 1 || freed.count != 1 ||
+        strstr(mlir_get(recipe, "type"), ALLOCATABLE))
         return true;
     MlirOp *array = made.items[0];
     const char *type = mlir_get(array, "in_type"), *v = mlir_new_value(unit);
@@ -294,6 +295,18 @@ static bool mend_clause(Repair *repair, Clauses *clauses, size_t i) {
     return true;
 }
 
+static bool may_free(const Repair *repair, const MlirOps *targets, const MlirOp *recipe) {
+    Arena *arena = repair->unit->arena;
+    vec_each (target, targets) {
+        Strings recipes = mlir_get_list(arena, *target, "private_syms");
+        vec_each (name, &recipes)
+            if (repair->flang->has_brittle_recipes && mlir_symbol(repair->unit, *name) == recipe &&
+                has_serial_statements(repair->unit, *target))
+                return false;
+    }
+    return true;
+}
+
 bool repair_private_variables(Repair *repair) {
     Mlir *unit = repair->unit;
     MlirOps targets = mlir_find_all(unit->arena, unit->module, "omp.target"), recipes = {0};
@@ -306,7 +319,8 @@ bool repair_private_variables(Repair *repair) {
     vec_each (recipe, &recipes)
         if (is_whole(*recipe) &&
             !((!repair->is_for_device || keep_copy_on_stack(repair, *recipe)) &&
-              keep_dynamic_type(repair, *recipe) && free_components(repair, *recipe)))
+              keep_dynamic_type(repair, *recipe) &&
+              (!may_free(repair, &targets, *recipe) || free_components(repair, *recipe))))
             return false;
     MlirOps teams = mlir_find_all(unit->arena, unit->module, "omp.teams");
     vec_each (construct, &teams)

@@ -140,8 +140,35 @@ bool repair_serial_statements(Repair *repair) {
     return true;
 }
 
+// flang 23 has already told whether a kernel is one loop, and then allows nothing around it.
+static bool give_one_thread(Repair *repair, MlirOp *parallel, const char *falsehood) {
+    enum {
+        IF_GROUP = 2,
+    };
+    Arena *arena = repair->unit->arena;
+    Strings groups = mlir_get_list(arena, parallel, "operandSegmentSizes"), operands = {0},
+            types = {0};
+    if (groups.count <= IF_GROUP || !text_equal(groups.items[0], "0"))
+        return fail(repair->diag, "a parallel region has other operands than expected");
+    size_t replaced = !text_equal(groups.items[IF_GROUP], "0");
+    strings_add(arena, &operands, falsehood);
+    strings_add(arena, &types, "i1");
+    strings_add_array(arena, &operands, parallel->operands.items + replaced,
+                      parallel->operands.count - replaced);
+    strings_add_array(arena, &types, parallel->operand_types.items + replaced,
+                      parallel->operands.count - replaced);
+    parallel->operands = operands;
+    parallel->operand_types = types;
+    groups.items[IF_GROUP] = "1";
+    mlir_set_list(arena, parallel, "operandSegmentSizes", "array<i32: ", &groups);
+    return mlir_add_before(repair->unit, parallel, repair->diag,
+                           snippet(repair->unit, "falsehood", falsehood));
+}
+
 static bool run_on_one_thread(Repair *repair, MlirOp *loop, const MlirOp *next) {
     const char *v = mlir_new_value(repair->unit);
+    if (mlir_is(loop->parent, "omp.parallel") && mlir_is(next, "omp.terminator"))
+        return give_one_thread(repair, loop->parent, v);
     return mlir_add_before(repair->unit, loop, repair->diag,
                            snippet(repair->unit, "falsehood", v)) &&
            mlir_wrap(repair->unit, loop, next, repair->diag,

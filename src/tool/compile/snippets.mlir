@@ -69,6 +69,21 @@ reduction(name, type, start, combiner):
         "omp.yield"(%both) : ($type) -> ()
     }, {}, {}, {}) : () -> ()
 
+// --- work_arrays.c
+
+two_copies(own, start, shared, type):
+    $own = "fir.alloca"() <{in_type = $type, operandSegmentSizes = array<i32: 0, 0>}> : () -> !fir.ref<$type>
+    $start = "fir.alloca"() <{in_type = $type, operandSegmentSizes = array<i32: 0, 0>}> : () -> !fir.ref<$type>
+    "fir.copy"($shared, $start) <{no_overlap}> : (!fir.ref<$type>, !fir.ref<$type>) -> ()
+    "fir.copy"($start, $own) <{no_overlap}> : (!fir.ref<$type>, !fir.ref<$type>) -> ()
+
+write_back_changes(own, start, shared, type, size):
+    %.own = "fir.convert"($own) : (!fir.ref<$type>) -> !fir.ref<i8>
+    %.start = "fir.convert"($start) : (!fir.ref<$type>) -> !fir.ref<i8>
+    %.shared = "fir.convert"($shared) : (!fir.ref<$type>) -> !fir.ref<i8>
+    %.size = "arith.constant"() <{value = $size : i64}> : () -> i64
+    "fir.call"(%.shared, %.own, %.start, %.size) <{callee = @__fatweld_write_back_changes}> : (!fir.ref<i8>, !fir.ref<i8>, !fir.ref<i8>, i64) -> ()
+
 // --- private.c
 
 // Only its region is taken.

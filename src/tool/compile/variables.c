@@ -12,7 +12,6 @@
 #include "compile/snippets.h"
 #include "typeinfo/names.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #define DECLARE_TARGET "omp.declare_target"
@@ -50,34 +49,6 @@ static unsigned flags_of_type(const Mlir *unit, const char *type) {
            (text_starts_with(type, "!fir.array") ? 0 : VARIABLE_IS_COMPOUND);
 }
 
-static uint64_t read_number(const char **text) {
-    char *end;
-    uint64_t number = strtoull(*text, &end, 10);
-    *text = end + (*end != '\0');
-    return number;
-}
-
-// 0 unless the type is a number, a logical or a string, or an array of them.
-static uint64_t size_of_type(const char *type) {
-    uint64_t count = 1;
-    const char *rest = text_after(type, "!fir.array<");
-    if (rest)
-        for (type = rest; isdigit((unsigned char)*type);)
-            count *= read_number(&type);
-    rest = text_after(type, "complex<");
-    if (rest)
-        count *= 2, type = rest;
-    rest = text_after(type, "!fir.logical<");
-    if (!rest)
-        rest = text_after(type, "!fir.char<");
-    if (rest) {
-        count *= read_number(&rest);
-        return isdigit((unsigned char)*rest) ? count * read_number(&rest) : count;
-    }
-    rest = type + 1;
-    return *type == 'i' || *type == 'f' ? count * read_number(&rest) / 8 : 0;
-}
-
 static VariableFact fact_of(const Mlir *unit, const Static *variable, const char *type) {
     VariableFact fact = {variable->symbol, .type = "", .flags = flags_of_type(unit, type)};
     if (fact.flags & VARIABLE_HAS_PARTS)
@@ -96,8 +67,8 @@ static void note_declaration(Statics *statics, const Static *variable, const Mli
     VariableFact fact = fact_of(statics->unit, variable, type + 1);
     fact.flags |= is_target ? VARIABLE_IS_TARGET : 0;
     if (is_member) {
-        fact.offset = read_number(&offset);
-        fact.size = size_of_type(type + 1);
+        fact.offset = mlir_take_number(&offset);
+        fact.size = mlir_size_of_type(type + 1);
     }
     vec_push(statics->unit->arena, &statics->members, fact);
 }
@@ -235,7 +206,7 @@ static const MlirOp *storage_of(const MlirOp *map, uint64_t *offset) {
     for (*offset = 0; op && mlir_is(op, "hlfir.declare");) {
         const char *text = mlir_get(op, "storage_offset");
         bool is_member = text && has_in(op, "operandSegmentSizes", "1>");
-        *offset = is_member ? read_number(&text) : 0;
+        *offset = is_member ? mlir_take_number(&text) : 0;
         op = mlir_definer(op, is_member ? *vec_last(&op->operands) : op->operands.items[0]);
     }
     return op && mlir_is(op, "fir.address_of") ? op : NULL;
@@ -266,13 +237,13 @@ static bool mend_copies(Repair *repair, const Statics *statics, const MlirOp *re
         return fail(repair->diag, "a target region has other operands than expected");
     size_t operand = 0, argument = 0;
     for (size_t group = 0; group < known->maps; group++) {
-        size_t count = read_number(&groups.items[group]);
+        size_t count = mlir_take_number(&groups.items[group]);
         operand += count;
         if (group == known->device_addresses || group == known->host_evaluated ||
             group == known->in_reductions)
             argument += count;
     }
-    for (size_t left = read_number(&groups.items[known->maps]);
+    for (size_t left = mlir_take_number(&groups.items[known->maps]);
          left && operand < region->operands.count && argument < body->arguments.count;
          left--, operand++, argument++) {
         const MlirOp *map = mlir_definer(region, region->operands.items[operand]);

@@ -18,7 +18,9 @@ static const FlangRelease releases[] = {
      .cpu_device_packs_arguments = true,
      .target_groups = {6, 7, 9, 11, 13, 15},
      .map_type = "var_ptr_type",
-     .map_data_type = "var_ptr_ptr_type"},
+     .map_data_type = "var_ptr_ptr_type",
+     .makes_device_variables_local = true,
+     .has_brittle_recipes = true},
 };
 
 const FlangRelease *flang_newest_known(void) {

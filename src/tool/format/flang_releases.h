@@ -20,6 +20,8 @@ typedef struct {
     TargetGroups target_groups;
     const char *map_type, *map_data_type; // the properties for a variable, and for its data
     bool hides_private_on_target;         // behind an option
+    bool makes_device_variables_local;    // all that are not declare target
+    bool has_brittle_recipes; // it crashes if one has a variable, or a target's frees anything
     bool runs_serial_code_in_all_threads;
 } FlangRelease;
 

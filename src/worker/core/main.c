@@ -19,10 +19,14 @@ static bool read_request(Worker *worker, const char *path, const char **output_p
     return true;
 }
 
-// Otherwise LLVM aborts on reading a module that is not valid yet, before we can repair it.
 static void set_llvm_options(Worker *worker) {
     Strings options = {0};
+    // Otherwise LLVM aborts on reading a module that is not valid yet, before we can repair it.
     strings_add(worker->arena, &options, "-mllvm", "-disable-auto-upgrade-debug-info");
+    // LLVM's pass for OpenMP can drop the barrier that follows a team's first thread setting the
+    // team's size. The others then share out a loop wrongly, and repeat iterations.
+    if (worker->job.is_openmp)
+        vec_push(worker->arena, &options, "-openmp-opt-disable-barrier-elimination");
     vec_each (option, &worker->job.llvm_options)
         vec_push(worker->arena, &options, *option);
     LLVMParseCommandLineOptions((int)options.count, options.items, NULL);

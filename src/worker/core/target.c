@@ -121,10 +121,20 @@ static void respell_type_info(Worker *worker) {
     }
 }
 
+// The optimiser takes a large variable with no stated alignment to have 16 bytes, and PTX would
+// not.
+static void state_alignments(Worker *worker) {
+    LLVMTargetDataRef layout = LLVMGetModuleDataLayout(worker->module);
+    each_global (global, worker->module)
+        if (!LLVMIsDeclaration(global) && !LLVMGetAlignment(global) && !ir_is_llvm_own(global))
+            LLVMSetAlignment(global, LLVMPreferredAlignmentOfGlobal(layout, global));
+}
+
 static bool generate_ptx(Worker *worker, Bytes *code) {
     if (!tensor_calls_suit(worker, choose_arch(worker)))
         return false;
     respell_type_info(worker);
+    state_alignments(worker);
     cycles_cut(worker);
     if (!generate(worker, LLVMAssemblyFile, code) || !cycles_rejoin(worker, code))
         return false;

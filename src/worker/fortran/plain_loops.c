@@ -19,7 +19,8 @@ enum {
 
 bool is_openmp_runtime(LLVMValueRef function) {
     const char *name = ir_name(function);
-    return text_starts_with(name, "__kmpc_") || text_starts_with(name, "omp_") ||
+    return text_starts_with(name, "__kmpc_") ||
+           (text_starts_with(name, "omp_") && !text_equal(name, "omp_is_initial_device")) ||
            text_starts_with(name, "ompx_") || text_starts_with(name, "__llvm_omp");
 }
 

@@ -96,6 +96,7 @@ static bool prepare(Program *program) {
     each_function (function, worker->module)
         if (*ir_string_attribute(worker->arena, function, FROM_LAUNCHER_ATTRIBUTE))
             descriptors_align(worker, function);
+    shared_memory_mend(worker);
     characters_pass_as_stock_does(program);
     if (worker->job.is_whole_program)
         memory_check_allocations(worker);

@@ -56,6 +56,7 @@ typedef struct {
 
     Types types; // by number, from 1
     Map types_by_descriptor;
+    bool has_special_procedures; // such as a finaliser, in any type
     Numbering type_numbers;
     Numbering procedure_numbers; // of those that a pointer may lead to
     Strings bindings_called;     // as call marks
@@ -181,6 +182,9 @@ void recursion_guard(Program *program);
 
 // host_calls.c, for the CPU device.
 bool host_calls_redirect(Program *program);
+
+// shared_memory.c
+void shared_memory_mend(Worker *worker);
 
 // cpu_kernels.c
 void cpu_kernels_unpack_arguments(Worker *worker);

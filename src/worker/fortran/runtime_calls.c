@@ -115,8 +115,29 @@ static void choose(Worker *worker, LLVMValueRef general, const char *name, unsig
         LLVMDeleteFunction(test);
 }
 
+// Without our build of the runtime, the CPU device has the host's, which would call the host's copy
+// of a finaliser or of a defined assignment.
+static void guard(Worker *worker, const char *name, unsigned deciders) {
+    Values calls = ir_calls_of(worker->arena, worker->module,
+                               arena_printf(worker->arena, "_FortranA%s", name));
+    vec_each (call, &calls) {
+        LLVMValueRef object = LLVMGetOperand(*call, deciders == SECOND);
+        ir_insert_before(worker->builder, *call);
+        if (!has_intrinsic_type(object))
+            ir_call(worker->builder, worker->module, "__fatweld_require_no_special_procedure",
+                    LLVMVoidTypeInContext(worker->context), &object, 1);
+    }
+}
+
 void runtime_calls_choose(Program *program) {
     Worker *worker = program->worker;
+    if (!worker->is_for_gpu && !program->is_mixed &&
+        !libraries_define(program, "_FortranAAssign") && program->has_special_procedures) {
+        guard(worker, "AssignPolymorphic", FIRST);
+        guard(worker, "AssignPolymorphic", SECOND);
+        for (size_t i = 0; i < COUNT_OF(entry_points); i++)
+            guard(worker, entry_points[i].name, entry_points[i].deciders);
+    }
     if (!libraries_define(program, IS_PLAIN_FUNCTION))
         return;
     for (size_t i = 0; i < COUNT_OF(entry_points); i++) {

@@ -60,9 +60,12 @@ static void number_with_extensions(Program *program, Type *type) {
 void types_read(Program *program) {
     Worker *worker = program->worker;
     Strings names = {0};
-    each_global (global, worker->module)
-        if (type_info_kind(ir_name(global)) == TYPE_INFO_DESCRIPTOR)
+    each_global (global, worker->module) {
+        TypeInfoKind kind = type_info_kind(ir_name(global));
+        program->has_special_procedures |= kind == TYPE_INFO_SPECIAL_BINDINGS;
+        if (kind == TYPE_INFO_DESCRIPTOR)
             vec_push(worker->arena, &names, ir_copy_name(worker->arena, global));
+    }
     strings_sort(&names);
     Type *types = arena_array(worker->arena, Type, names.count);
     for (size_t i = 0; i < names.count; i++) {

@@ -1,6 +1,10 @@
 // Reads the units of an OpenMP program, links them, and notes what the host needs of the result.
 #include "worker/fortran/program.h"
 
+#include "format/bitcode.h"
+#include "format/flang_releases.h"
+
+#include <llvm-c/Comdat.h>
 #include <string.h>
 
 #define KERNEL_PREFIX "__omp_offloading_"
@@ -71,6 +75,28 @@ static void keep_what_host_may_send(LLVMModuleRef module) {
             LLVMSetLinkage(function, LLVMWeakODRLinkage);
 }
 
+// flang 23 makes each variable private to its unit, and leaves one that another unit defines with
+// an undefined value. Type info, which any unit may define, still has its comdat.
+static void restore_linkage(LLVMModuleRef module, const UnitFacts *facts) {
+    SCOPED_ARENA(arena);
+    Map is_shared = {0};
+    vec_each (variable, &facts->variables)
+        map_put(&arena, &is_shared, variable->symbol, variable);
+    each_global (global, module) {
+        if (LLVMGetLinkage(global) != LLVMInternalLinkage)
+            continue;
+        if (LLVMGetComdat(global)) {
+            LLVMSetLinkage(global, LLVMLinkOnceODRLinkage);
+        } else if (text_starts_with(ir_name(global), "_QM") ||
+                   map_get(&is_shared, ir_name(global))) {
+            bool is_declaration = LLVMIsUndef(LLVMGetInitializer(global));
+            LLVMSetLinkage(global, is_declaration ? LLVMExternalLinkage : LLVMWeakODRLinkage);
+            if (is_declaration)
+                LLVMSetInitializer(global, NULL);
+        }
+    }
+}
+
 static void keep_unoptimised(Worker *worker, LLVMModuleRef module) {
     each_function (function, module)
         if (!LLVMIsDeclaration(function) && !ir_has_attribute(function, "alwaysinline")) {
@@ -98,6 +124,9 @@ static bool add_unit(Program *program, const DeviceUnit *unit) {
             if (!LLVMIsDeclaration(function))
                 ir_set_string_attribute(function, FROM_LAUNCHER_ATTRIBUTE, "yes");
     }
+    const FlangRelease *flang = flang_release(bitcode_llvm_major(unit->code));
+    if (unit->facts && flang && flang->makes_device_variables_local)
+        restore_linkage(module, &facts);
     if (facts.is_for_debugger)
         keep_unoptimised(worker, module);
     all->wants_lines |= unit->facts ? facts.wants_lines

@@ -3,6 +3,7 @@ program main
   implicit none
   integer, parameter :: n = 300
   integer :: width(n), twice(n), least, most, total, bits, mask, found, untouched, t, u, pair(2), i, j
+  integer :: row(0:2), marks(3)
   real :: low
   real(8) :: high, bottom
   logical :: any_wide
@@ -39,4 +40,21 @@ program main
     if (width(i) < 0) untouched = i
   end do
   print *, 'locality', sum(twice), found, untouched, u
+
+  marks = 0
+  do concurrent (i = 1:n)
+    do j = 0, 2
+      row(j) = i * j
+    end do
+    call fill(pair, width(i))
+    twice(i) = sum(row) + pair(2)
+    if (width(i) == 39) marks(2) = i
+  end do
+  print *, 'work arrays', sum(twice), marks
+contains
+  pure subroutine fill(values, first)
+    integer, intent(out) :: values(2)
+    integer, intent(in) :: first
+    values = [first, 2 * first]
+  end subroutine
 end program
