@@ -83,6 +83,10 @@ kernel_takes_at_most() {
     runs_as_on_host local_object -O2 $GPU
 }
 
+@test "the runtime finds a type-bound assignment on a GPU" {
+    runs_as_on_host bound_assignment -O2 $GPU
+}
+
 @test "plain data, finalisers and defined assignment are right on the CPU device" {
     runs_as_on_host plain_data -O0 "$CPU"
     runs_as_on_host deep_objects -O0 "$CPU"
@@ -91,7 +95,7 @@ kernel_takes_at_most() {
 @test "every case runs as on the host, at both levels and on both devices" {
     [[ -n ${FULL:-} ]] || return 0
     local name level
-    for name in array_assignment complex_abs copy_in deep_objects exponential finaliser finaliser_runs \
+    for name in array_assignment bound_assignment complex_abs copy_in deep_objects exponential finaliser finaliser_runs \
         hyperbolic intent_out_class local_object masked_location nearest_integer plain_data \
         private_object reductions scalar_intrinsics; do
         for level in -O0 -O2; do

@@ -45,8 +45,10 @@ agrees() {
     agrees serial_part ''
 }
 
-@test "a loop with fewer iterations than threads runs each once" {
-    agrees each_once gpu:2
+# Left to itself, LLVM keeps one or two, and in some kernels not the one that is needed.
+@test "a loop with fewer iterations than threads runs each once, and keeps the runtime's barriers" {
+    agrees each_once gpu:2 -save-temps
+    (($(grep -cE '^\s*bar(rier)?\.sync' a.out.sm_90.ptx) >= 4))
 }
 
 @test "arrays are reduced among threads and among teams" {

@@ -1,4 +1,4 @@
-// Offsets in the type info of flang 19 to 22. Each array or string in it is an embedded C
+// Offsets in the type info of flang 19 to 23. Each array or string in it is an embedded C
 // descriptor.
 #pragma once
 
@@ -32,6 +32,10 @@ enum {
     COMPONENT_SIZE = 256,
 
     BINDING_NAME = 8, // after the procedure's address
+
+    SPECIAL_BINDING_NUMBER = 2, // a byte: from 1 if it is type-bound. The first byte tells its kind
+    SPECIAL_BINDING_SIZE = 16,
+    SPECIAL_LAST_ASSIGNMENT = 2, // of those kinds
 };
 
 static inline bool c_descriptor_has_known_version(uint32_t version) {

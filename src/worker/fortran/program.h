@@ -139,6 +139,7 @@ void mathematics_lower(Worker *worker, LLVMValueRef function);
 
 // inlining.c: before the first round of optimisation.
 void inlining_limit(Program *program);
+void inlining_forbid(Worker *worker, LLVMValueRef call);
 
 // runtime_calls.c: before anything is taken from the libraries.
 void runtime_calls_choose(Program *program);

@@ -71,6 +71,7 @@ static void pass_on(Worker *worker, LLVMBasicBlockRef block, LLVMValueRef callee
     LLVMPositionBuilderAtEnd(worker->builder, block);
     LLVMValueRef result =
         LLVMBuildCall2(worker->builder, type, callee, arguments, LLVMCountParamTypes(type), "");
+    inlining_forbid(worker, result); // or each place that has the test would get all of both
     bool is_void = LLVMGetTypeKind(LLVMGetReturnType(type)) == LLVMVoidTypeKind;
     LLVMBuildRet(worker->builder, is_void ? NULL : result);
 }

@@ -25,6 +25,11 @@ static LLVMValueRef global_at(Worker *worker, LLVMValueRef variable, uint64_t of
     return value ? LLVMIsAGlobalValue(value) : NULL;
 }
 
+static uint64_t byte_at(Worker *worker, LLVMValueRef variable, uint64_t offset) {
+    LLVMValueRef value = ir_constant_at(worker->module, LLVMGetInitializer(variable), offset);
+    return value && LLVMIsAConstantInt(value) ? LLVMConstIntGetZExtValue(value) : 0;
+}
+
 static void read_type(Program *program, Type *type) {
     Worker *worker = program->worker;
     LLVMValueRef descriptor = LLVMGetNamedGlobal(worker->module, type->descriptor);
@@ -125,9 +130,33 @@ static LLVMValueRef drop_procedure(void *context, LLVMValueRef global, LLVMValue
                : global;
 }
 
+// The Fortran runtime finds a type-bound defined assignment in the table of the dynamic type.
+static void keep_for_runtime(Program *program, const Type *type, Map *kept) {
+    Worker *worker = program->worker;
+    for (const Type *owner = type; owner; owner = owner->parent) {
+        LLVMValueRef specials =
+            global_at(worker, LLVMGetNamedGlobal(worker->module, owner->descriptor),
+                      DESCRIPTOR_SPECIAL_BINDINGS);
+        uint64_t size = specials ? ir_size_of(worker->module, LLVMGlobalGetValueType(specials)) : 0;
+        for (uint64_t at = 0; at < size; at += SPECIAL_BINDING_SIZE) {
+            uint64_t number = byte_at(worker, specials, at + SPECIAL_BINDING_NUMBER);
+            LLVMValueRef procedure =
+                number && number <= type->bindings.count &&
+                        byte_at(worker, specials, at) <= SPECIAL_LAST_ASSIGNMENT
+                    ? LLVMGetNamedFunction(worker->module, type->bindings.items[number - 1])
+                    : NULL;
+            if (procedure)
+                map_put_pointer(worker->arena, kept, procedure, procedure);
+        }
+    }
+}
+
 static void empty_binding_tables(Program *program) {
     Worker *worker = program->worker;
     Map kept = {0};
+    vec_each (type, &program->types)
+        if (!program->is_mixed)
+            keep_for_runtime(program, *type, &kept);
     vec_each (name, &program->facts.declared) {
         LLVMValueRef procedure = program->is_mixed ? program_procedure(program, *name) : NULL;
         if (procedure)
