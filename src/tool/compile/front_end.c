@@ -233,6 +233,7 @@ bool front_end_run_device(FrontEnd *front_end, const Strings *step, Keep keep, B
     Arena *arena = front_end->arena;
     *facts = front_end->facts;
     facts->wants_lines = *step_joined_value(step, DEBUG_OPTION) != 0;
+    facts->is_optimised = step_is_optimised(step);
     facts->is_for_debugger =
         text_equal(step_joined_value(step, DEBUG_OPTION), "standalone") && !step_is_optimised(step);
     facts->llvm_options = step_values(arena, step, "-mllvm");

@@ -12,10 +12,10 @@ static const struct {
              {"own_options", offsetof(UnitFacts, own_options)}};
 
 const char *facts_write(Arena *arena, const UnitFacts *facts) {
-    json_t *root =
-        json_pack("{si so sb sb sb}", "version", FACTS_VERSION, "source",
-                  json_of_exact_text(facts->source), "has_entries", facts->has_entries,
-                  "wants_lines", facts->wants_lines, "is_for_debugger", facts->is_for_debugger);
+    json_t *root = json_pack("{si sb so sb sb sb}", "version", FACTS_VERSION, "is_optimised",
+                             facts->is_optimised, "source", json_of_exact_text(facts->source),
+                             "has_entries", facts->has_entries, "wants_lines", facts->wants_lines,
+                             "is_for_debugger", facts->is_for_debugger);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         json_object_set_new(
             root, lists[i].key,
@@ -54,7 +54,8 @@ static bool read_fields(Arena *arena, json_t *root, UnitFacts *facts) {
         !json_is_string(source))
         return false;
     *facts = (UnitFacts){json_exact_text(arena, source), has_entries, wants_lines,
-                         .is_for_debugger = is_for_debugger};
+                         .is_for_debugger = is_for_debugger,
+                         .is_optimised = json_is_true(json_object_get(root, "is_optimised"))};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (!json_exact_texts(arena, json_object_get(root, lists[i].key),
                               (Strings *)((char *)facts + lists[i].offset)))

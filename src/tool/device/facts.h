@@ -40,9 +40,10 @@ typedef VEC(VariableFact) VariableFacts;
 // Procedures have their names in HLFIR, where an external one is still _QPname.
 typedef struct {
     const char *source;
-    bool has_entries;       // kernels or declare-target variables, which need a device image
-    bool wants_lines;       // the bitcode always has them, for messages
-    bool is_for_debugger;   // -g without optimisation
+    bool has_entries;     // kernels or declare-target variables, which need a device image
+    bool wants_lines;     // the bitcode always has them, for messages
+    bool is_for_debugger; // -g without optimisation
+    bool is_optimised;
     Strings abstract_types; // their descriptors
     Strings pointed_at;     // procedures whose address the host takes, other than for a binding
     Strings declared;       // procedures that are declare target

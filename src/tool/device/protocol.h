@@ -18,8 +18,9 @@
 #define REPORT_MMRA_TAG "mmra-tag"
 #define REPORT_PROPERTY "property" // of the image, as KEY=VALUE
 #define REPORT_IR "ir"
-#define REPORT_IMAGE_NEED "image-need" // one of these four: see ImageNeeds in abi/channel.h
-#define NEED_HOST_CALLS "host-calls"   // of the CPU device, which has no other
+#define REPORT_CALLED_WEIGHT "called-weight" // a number
+#define REPORT_IMAGE_NEED "image-need"       // one of these four: see ImageNeeds in abi/channel.h
+#define NEED_HOST_CALLS "host-calls"         // of the CPU device, which has no other
 #define NEED_CHANNEL "channel"
 #define NEED_HEAP "heap"
 #define NEED_STACK "stack"

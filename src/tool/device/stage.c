@@ -170,6 +170,8 @@ static bool read_report(Arena *arena, StageOutput output, int status, DeviceResu
             step = text_at(arena, entry->value, 0);
         else if (text_equal(key, REPORT_IR))
             result->ir = value;
+        else if (text_equal(key, REPORT_CALLED_WEIGHT))
+            result->called_weight = (uint64_t)json_integer_value(entry->value);
         else if (text_equal(key, REPORT_WARNING))
             warn(diag, "%s", value);
         else if (text_equal(key, REPORT_NOTE))

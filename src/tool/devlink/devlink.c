@@ -100,6 +100,15 @@ static bool add_cubins(const Batch *batch, const DevlinkTarget *target, Bytes *c
                 target->arch, strings_abridge(arena, &link.undefined));
 }
 
+// ptxas can compile each function anew for each kernel that calls it. That may halve the registers,
+// and takes about a second for each thousand instructions.
+static bool may_clone(const DevlinkTarget *target, const DeviceResult *result) {
+    enum {
+        MOST_INSTRUCTIONS_CLONED = 60000,
+    };
+    return !target->is_all_unoptimised && result->called_weight <= MOST_INSTRUCTIONS_CLONED;
+}
+
 static bool finish_gpus(const Batch *batch, const Targets *targets, DeviceResult *results,
                         Diag *diag) {
     Arena *arena = batch->assembler.arena;
@@ -110,7 +119,7 @@ static bool finish_gpus(const Batch *batch, const Targets *targets, DeviceResult
             vec_push(arena, &assemblies,
                      (Assembly){target->is_for_debugger ? ptx : with_lines_only(arena, ptx),
                                 target->job.arch, .is_relocatable = target->natives.count != 0,
-                                .may_clone = true,
+                                .may_clone = may_clone(target, &results[target - targets->items]),
                                 .has_lines = target->wants_lines && !target->is_for_debugger});
     }
     if (!batch_assemble(batch, assemblies.items, assemblies.count, diag))

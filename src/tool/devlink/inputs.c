@@ -20,6 +20,7 @@ typedef struct {
     DeviceOptions *options;
     Strings folders;
     Strings declared;
+    bool has_optimised_unit;
     DeviceUnits users_libraries;
     unsigned flang_release;                      // the latest that made any of the code
     const char *first_source, *back_end_options; // of the launcher's first unit
@@ -60,6 +61,8 @@ static bool add_launched(Gathering *gathering, DeviceUnit unit) {
     unit.name = facts.source; // an object may be a temporary, whose name would spoil the cache
     vec_push(gathering->arena, &target->job.units, unit);
     target->is_for_debugger |= facts.is_for_debugger;
+    gathering->has_optimised_unit |= facts.is_optimised;
+    target->is_all_unoptimised = !gathering->has_optimised_unit;
     target->wants_lines |= facts.wants_lines;
     strings_add_array(gathering->arena, &gathering->declared, facts.declared.items,
                       facts.declared.count);

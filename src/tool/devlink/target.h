@@ -10,6 +10,7 @@ typedef struct {
     DeviceUnits natives;  // cubins or objects, which a linker adds to the job's result
     Strings linker_flags; // from the user
     bool is_for_debugger, wants_lines;
+    bool is_all_unoptimised; // the launcher's units
 } DevlinkTarget;
 
 // inputs.c: fills in the rest from the first three fields.

@@ -273,8 +273,13 @@ static Cases cases_of_pointer(Program *program, LLVMValueRef call, bool are_clos
     for (size_t i = 0; i < program->procedure_numbers.symbols.count; i++) {
         const char *name = program->procedure_numbers.symbols.items[i];
         LLVMValueRef procedure = LLVMGetNamedFunction(program->worker->module, name);
-        if (procedure && (map_get(&program->is_closure, name) != NULL) == are_closures &&
-            suits(procedure, are_closures, call))
+        if (!procedure || (map_get(&program->is_closure, name) != NULL) != are_closures)
+            continue;
+        if (!suits(procedure, are_closures, call))
+            procedure = are_closures ? NULL
+                                     : characters_adapter(program->worker, procedure,
+                                                          LLVMGetCalledFunctionType(call));
+        if (procedure)
             vec_push(program->worker->arena, &cases,
                      (Case){identity_of(program, name), procedure, i + 1});
     }

@@ -43,7 +43,8 @@ static void split_call(Worker *worker, LLVMValueRef call) {
                                     total, ""));
 }
 
-static void join_and_call(Worker *worker, LLVMValueRef outer, LLVMValueRef inner) {
+// Starts the outer function.
+static LLVMValueRef join_and_call(Worker *worker, LLVMValueRef outer, LLVMValueRef inner) {
     SCOPED_ARENA(arena);
     LLVMBuilderRef builder = worker->builder;
     unsigned count = LLVMCountParams(inner), length = count;
@@ -57,10 +58,29 @@ static void join_and_call(Worker *worker, LLVMValueRef outer, LLVMValueRef inner
                 builder, LLVMBuildInsertValue(builder, LLVMGetPoison(type), arguments[i], 0, ""),
                 LLVMGetParam(outer, length++), 1, "");
     }
-    ir_return(builder,
-              LLVMBuildCall2(builder, LLVMGlobalGetValueType(inner), inner, arguments, count, ""));
-    LLVMSetLinkage(outer, LLVMGetLinkage(inner));
-    LLVMSetLinkage(inner, LLVMInternalLinkage);
+    return LLVMBuildCall2(builder, LLVMGlobalGetValueType(inner), inner, arguments, count, "");
+}
+
+// The runtime calls REDUCE's operation that way too, and expects no result but the characters.
+LLVMValueRef characters_adapter(Worker *worker, LLVMValueRef procedure, LLVMTypeRef wanted) {
+    SCOPED_ARENA(arena);
+    LLVMTypeRef own = LLVMGlobalGetValueType(procedure), split = split_type(own);
+    if (split == own || !is_pair(LLVMGetReturnType(own)))
+        return NULL;
+    unsigned count = LLVMCountParamTypes(split);
+    LLVMTypeRef *parameters = arena_array(&arena, LLVMTypeRef, count);
+    LLVMGetParamTypes(split, parameters);
+    if (wanted !=
+        LLVMFunctionType(LLVMVoidTypeInContext(worker->context), parameters, count, false))
+        return NULL;
+    const char *name = arena_printf(&arena, "%s.adapter", ir_name(procedure));
+    LLVMValueRef adapter = LLVMGetNamedFunction(worker->module, name);
+    if (adapter)
+        return adapter;
+    adapter = LLVMAddFunction(worker->module, name, wanted);
+    join_and_call(worker, adapter, procedure);
+    LLVMBuildRetVoid(worker->builder);
+    return adapter;
 }
 
 // An internal procedure's last parameter, which leads to its host's variables, is last no longer.
@@ -85,7 +105,9 @@ static void split_function(Worker *worker, LLVMValueRef inner) {
     LLVMReplaceAllUsesWith(inner, outer);
     if (LLVMIsDeclaration(inner))
         return;
-    join_and_call(worker, outer, inner);
+    ir_return(worker->builder, join_and_call(worker, outer, inner));
+    LLVMSetLinkage(outer, LLVMGetLinkage(inner));
+    LLVMSetLinkage(inner, LLVMInternalLinkage);
     annotate_host_variables(worker, outer, inner);
     ir_set_string_attribute(outer, FROM_LAUNCHER_ATTRIBUTE, "yes");
 }

@@ -149,6 +149,8 @@ void summary_report(Program *program);
 
 // characters.c
 void characters_pass_as_stock_does(Program *program);
+// A function of that type which calls the procedure, or null if it is of no such use.
+LLVMValueRef characters_adapter(Worker *worker, LLVMValueRef procedure, LLVMTypeRef wanted);
 
 // variables.c. The second needs direct calls, and runs before optimisation.
 void variables_declare(Program *program);

@@ -26,7 +26,8 @@ static json_t *describe_call(const Program *program, LLVMValueRef call) {
         (int)LLVMGetDebugLocLine(call), "reason", why_indirect(program, call));
 }
 
-static json_t *describe_kernel(const Program *program, LLVMValueRef kernel) {
+static json_t *describe_kernel(const Program *program, LLVMValueRef kernel,
+                               json_int_t *called_weight) {
     SCOPED_ARENA(arena);
     json_t *calls = json_array();
     Values reached = {0};
@@ -34,6 +35,7 @@ static json_t *describe_kernel(const Program *program, LLVMValueRef kernel) {
     vec_push(&arena, &reached, kernel);
     for (size_t i = 0; i < reached.count; i++)
         each_instruction (instruction, reached.items[i]) {
+            *called_weight += i != 0;
             if (ir_is_indirect_call(instruction))
                 json_array_append_new(calls, describe_call(program, instruction));
             for (unsigned k = 0; k < ir_operand_count(instruction); k++) {
@@ -53,10 +55,13 @@ static json_t *describe_kernel(const Program *program, LLVMValueRef kernel) {
 
 void summary_report(Program *program) {
     Worker *worker = program->worker;
+    json_int_t called_weight = 0;
     json_t *kernels = json_owned(worker->arena, json_object());
     each_function (function, worker->module)
         if (ir_is_kernel(function) && !ir_is_local(function) && !LLVMIsDeclaration(function))
-            json_object_set_new(kernels, ir_name(function), describe_kernel(program, function));
+            json_object_set_new(kernels, ir_name(function),
+                                describe_kernel(program, function, &called_weight));
+    report_json(REPORT_CALLED_WEIGHT, json_integer(called_weight));
     report_property(worker, KERNELS_PROPERTY, json_line(worker->arena, kernels));
     if (program->is_mixed || !program->bindings_called.count)
         return;
