@@ -74,6 +74,10 @@ kernel_takes_at_most() {
     done
 }
 
+@test "an integer of kind 16 is shifted by any count" {
+    runs_as_on_host wide_shifts -O2 $GPU
+}
+
 @test "real and complex functions go through libdevice" {
     runs_as_on_host hyperbolic -O2 $GPU
     runs_as_on_host complex_abs -O2 $GPU

@@ -53,3 +53,25 @@ UnsignedWide __fatweld_to_wide(double value, bool is_signed) {
     UnsignedWide whole = (UnsignedWide)high << 64 | (uint64_t)(size - (double)high * 0x1p64);
     return value < 0 ? -whole : whole;
 }
+
+// LLVM's own code for these counts on a GPU giving 0 for a shift of 64 or more, and then optimises
+// as if none were that long.
+__attribute__((always_inline)) UnsignedWide __fatweld_shift_left(UnsignedWide value,
+                                                                 UnsignedWide count) {
+    uint64_t low = (uint64_t)value, high = (uint64_t)(value >> 64), by = (uint64_t)count % 64;
+    return count & 64 ? (UnsignedWide)(low << by) << 64
+                      : (UnsignedWide)(high << by | low >> 1 >> (63 - by)) << 64 | low << by;
+}
+
+__attribute__((always_inline)) UnsignedWide __fatweld_shift_right(UnsignedWide value,
+                                                                  UnsignedWide count) {
+    uint64_t low = (uint64_t)value, high = (uint64_t)(value >> 64), by = (uint64_t)count % 64;
+    return count & 64 ? high >> by
+                      : (UnsignedWide)(high >> by) << 64 | low >> by | high << 1 << (63 - by);
+}
+
+__attribute__((always_inline)) UnsignedWide __fatweld_shift_signed(UnsignedWide value,
+                                                                   UnsignedWide count) {
+    UnsignedWide sign = (UnsignedWide)((Wide)value >> 127);
+    return __fatweld_shift_right(value ^ sign, count) ^ sign;
+}

@@ -173,6 +173,18 @@ static void lower_conversion(Worker *worker, LLVMValueRef instruction, bool is_s
         convert(worker, ir_call(worker->builder, worker->module, name, result, operands, 2), to));
 }
 
+static void lower_shift(Worker *worker, LLVMValueRef shift, LLVMOpcode opcode) {
+    LLVMValueRef operands[] = {LLVMGetOperand(shift, 0), LLVMGetOperand(shift, 1)};
+    if (!is_wide(LLVMTypeOf(shift)) || LLVMIsConstant(operands[1]))
+        return;
+    const char *name = opcode == LLVMShl    ? "__fatweld_shift_left"
+                       : opcode == LLVMLShr ? "__fatweld_shift_right"
+                                            : "__fatweld_shift_signed";
+    ir_insert_before(worker->builder, shift);
+    ir_replace(shift,
+               ir_call(worker->builder, worker->module, name, LLVMTypeOf(shift), operands, 2));
+}
+
 static void lower(Worker *worker, LLVMValueRef instruction) {
     LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
     LLVMValueRef callee = ir_direct_callee(instruction);
@@ -180,6 +192,8 @@ static void lower(Worker *worker, LLVMValueRef instruction) {
     LLVMTypeRef real = working_type(LLVMTypeOf(instruction));
     if (opcode == LLVMFRem && real) // LLVM's own code for it is not exact
         redirect(worker, instruction, 2, (Target){.name = "__nv_fmod"}, real);
+    else if (opcode == LLVMShl || opcode == LLVMLShr || opcode == LLVMAShr)
+        lower_shift(worker, instruction, opcode);
     else if (opcode == LLVMSIToFP || opcode == LLVMFPToSI || text_starts_with(name, "llvm.fptosi."))
         lower_conversion(worker, instruction, true);
     else if (opcode == LLVMUIToFP || opcode == LLVMFPToUI || text_starts_with(name, "llvm.fptoui."))
