@@ -149,9 +149,13 @@ END
     contains "$(llvm-dwarfdump --debug-info dispatch.o | grep -A4 DW_TAG_compile_unit)" 'dispatch.f90")'
 }
 
+use_cache() {
+    export FATWELD_CACHE_DIR=$PWD/cache
+}
+
 @test "a relink with no device code changed generates none, and gives the same bytes" {
     needs strace
-    export FATWELD_CACHE_DIR=$PWD/cache
+    use_cache
     fatweld-flang -O2 "${GPU[@]}" -c divide.f90
     fatweld-flang "${GPU[@]}" divide.o
     cp a.out first
@@ -163,7 +167,7 @@ END
 }
 
 @test "FATWELD_LOG=1 says what each step took, and only for those that ran" {
-    export FATWELD_CACHE_DIR=$PWD/cache
+    use_cache
     FATWELD_LOG=1 run -0 fatweld-flang -O2 "${GPU[@]}" divide.f90
     for step in "flang, to the device's bitcode" "  optimising divide.f90" ptxas "the link, in all"; do
         grep -E "^fatweld: note: +[0-9]+\.[0-9]{3} s  $step$" <<<"$output"

@@ -133,6 +133,46 @@ split_case() {
     same "$(on_simulator ./a.out | xargs)" "1.6 3.2"
 }
 
+@test "a library that has changed under the kernels stops the run, and other changes do not" {
+    cat >rule.f90 <<'END'
+module rule
+contains
+  integer function step(k)
+    step = k + 1
+  end function
+end module
+END
+    printf 'subroutine greet\n print *, "old"\nend\n' >greet.f90
+    cat >main.f90 <<'END'
+use rule
+call greet
+!$omp target map(from: n)
+n = step(1)
+!$omp end target
+print *, n
+end
+END
+    local target
+    for target in "$CPU" "$GPU"; do
+        library() {
+            sed "$1" rule.f90 >one.f90 && sed "$1" greet.f90 >two.f90
+            offload "$target" -shared one.f90 two.f90 -Wl,-soname,librule.so.1,--gc-sections,-s -o librule.so.1
+        }
+        library ''
+        ln -sf librule.so.1 librule.so
+        offload "$target" main.f90 -L. -lrule
+        library s/old/new/
+        same "$(on "$target" ./a.out | xargs)" "new 2"
+        library 's/+ 1/+ 5/'
+        run ! on "$target" ./a.out
+        contains "$output" "/librule.so.1 has changed since the kernels of this program were compiled with its code; link the program again"
+        same "$(OMP_TARGET_OFFLOAD=disabled ./a.out | xargs)" "old 6"
+        offload "$target" main.f90 -L. -lrule
+        same "$(on "$target" ./a.out | xargs)" "old 6"
+    done
+    lacks "$(eu-elflint --gnu-ld librule.so.1)" note
+}
+
 @test "a variable that its library hides stops the run by name" {
     split_case procedure_argument
     sed -i 's/square = k \* k/integer :: calls = 0; calls = calls + 1; square = calls/' library.f90

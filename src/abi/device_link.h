@@ -3,6 +3,7 @@
 #pragma once
 
 #include "abi/channel.h"
+#include "abi/kept_code.h"
 #include "abi/table_format.h"
 #include "abi/variables.h"
 
@@ -40,6 +41,7 @@ typedef struct {
     HostAddresses in_record, in_places;
     ImageNeeds needs;
     LinkedVariables variables;
+    KeptUnits from_libraries;
 } LinkedImage;
 
 // libomptarget's __tgt_device_image and __tgt_bin_desc.

@@ -1,30 +1,18 @@
 // One file's kernels may read another's types, so events go to every loaded file that has a table.
-// They are found by their notes, which no version script can hide.
 #include "runtime/runtime.h"
-
-#include <string.h>
 
 #pragma GCC visibility push(default)
 #include <fatweld/activate.h>
 #pragma GCC visibility pop
 
-static const Table *table_in_notes(uintptr_t base, const Elf64_Phdr *segment) {
-    const char *notes = (const char *)(base + segment->p_vaddr);
-    size_t size = segment->p_memsz, mask = segment->p_align == 8 ? 7 : 3;
-    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= size;) {
-        const Elf64_Nhdr *header = (const Elf64_Nhdr *)(notes + at);
-        size_t contents = (at + sizeof *header + header->n_namesz + mask) & ~mask;
-        if (header->n_type == TABLE_NOTE_TYPE && header->n_namesz >= sizeof(TableNote) &&
-            memcmp(header + 1, TABLE_NOTE_NAME, sizeof TABLE_NOTE_NAME) == 0) {
-            const TableNote *note = (const TableNote *)(header + 1);
-            const char *origin = note->origin
-                                     ? (const char *)(base + note->origin)
-                                     : (const char *)note + offsetof(TableNote, table_distance);
-            return (const Table *)(origin + note->table_distance);
-        }
-        at = (contents + header->n_descsz + mask) & ~mask;
-    }
-    return NULL;
+static const Table *table_of(const struct dl_phdr_info *module) {
+    const Elf64_Nhdr *header = fatweld_rt_find_note(module, TABLE_NOTE_NAME, TABLE_NOTE_TYPE);
+    if (!header || header->n_namesz < sizeof(TableNote))
+        return NULL;
+    const TableNote *note = (const TableNote *)(header + 1);
+    const char *origin = note->origin ? (const char *)(module->dlpi_addr + note->origin)
+                                      : (const char *)note + offsetof(TableNote, table_distance);
+    return (const Table *)(origin + note->table_distance);
 }
 
 typedef struct {
@@ -47,15 +35,8 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *data) {
     Search *search = data;
     if (search->inside && !is_inside(module, search->inside))
         return 0;
-    for (size_t i = 0; i < module->dlpi_phnum; i++) {
-        const Elf64_Phdr *header = &module->dlpi_phdr[i];
-        if (header->p_type != PT_NOTE)
-            continue;
-        search->found = table_in_notes(module->dlpi_addr, header);
-        if (search->found)
-            return search->to_skip-- == 0;
-    }
-    return 0;
+    search->found = table_of(module);
+    return search->found && search->to_skip-- == 0;
 }
 
 // Each call walks the loaded files anew. A walk holds the loader's lock, and the callers may open

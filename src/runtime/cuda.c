@@ -23,21 +23,16 @@ typedef struct {
 
 static bool load_driver(Driver *driver, int mode) {
     void *library = dlopen ? dlopen(LIBCUDA_NAME, mode) : NULL;
-    if (!library && dlopen)
-        library = dlopen("libcuda.so", mode); // the name that libomptarget opens
-    if (!library)
-        return false;
-    // The runtime can do without these five.
-    LIBCUDA_FIND(library, driver, cuCtxGetCurrent);
-    LIBCUDA_FIND(library, driver, cuDevicePrimaryCtxGetState);
-    LIBCUDA_FIND(library, driver, cuMemHostUnregister);
-    LIBCUDA_FIND(library, driver, cuCtxGetDevice);
-    LIBCUDA_FIND(library, driver, cuDeviceGetAttribute);
-    return LIBCUDA_FIND(library, driver, cuInit) &&
-           LIBCUDA_FIND(library, driver, cuCtxSetCurrent) &&
+    return library && LIBCUDA_FIND(library, driver, cuInit) &&
            LIBCUDA_FIND(library, driver, cuDeviceGet) &&
+           LIBCUDA_FIND(library, driver, cuDeviceGetAttribute) &&
+           LIBCUDA_FIND(library, driver, cuDevicePrimaryCtxGetState) &&
            LIBCUDA_FIND(library, driver, cuDevicePrimaryCtxRetain) &&
-           LIBCUDA_FIND(library, driver, cuMemHostRegister_v2);
+           LIBCUDA_FIND(library, driver, cuCtxGetCurrent) &&
+           LIBCUDA_FIND(library, driver, cuCtxSetCurrent) &&
+           LIBCUDA_FIND(library, driver, cuCtxGetDevice) &&
+           LIBCUDA_FIND(library, driver, cuMemHostRegister_v2) &&
+           LIBCUDA_FIND(library, driver, cuMemHostUnregister);
 }
 
 static GpuSet only(int gpu) {
@@ -47,9 +42,8 @@ static GpuSet only(int gpu) {
 // libomptarget and cudart each make a GPU's primary context when they first use that GPU.
 static GpuSet gpus_with_context(const Driver *driver) {
     GpuSet gpus = 0;
-    for (int gpu = 0, device, is_active; driver->cuDevicePrimaryCtxGetState && gpu < GPU_LIMIT &&
-                                         driver->cuDeviceGet(&device, gpu) == CUDA_OK;
-         gpu++)
+    for (int gpu = 0, device, is_active;
+         gpu < GPU_LIMIT && driver->cuDeviceGet(&device, gpu) == CUDA_OK; gpu++)
         if (driver->cuDevicePrimaryCtxGetState(device, &(unsigned){0}, &is_active) == CUDA_OK &&
             is_active)
             gpus |= only(gpu);
@@ -58,7 +52,7 @@ static GpuSet gpus_with_context(const Driver *driver) {
 
 // A context costs hundreds of megabytes on its GPU, so a GPU that the process uses is preferred.
 static bool choose_gpu(const Driver *driver, CudaContext current, int *device) {
-    if (current && driver->cuCtxGetDevice && driver->cuCtxGetDevice(device) == CUDA_OK)
+    if (current && driver->cuCtxGetDevice(device) == CUDA_OK)
         return true;
     GpuSet used = gpus_with_context(driver);
     // libomptarget has a context on each GPU that it uses, so with none its devices are the CPU's.
@@ -96,8 +90,7 @@ static bool open_driver(Cuda *cuda, CudaPurpose purpose) {
                    .get_device = (cudaGetDevice_type *)driver.cuCtxGetDevice,
                    .get_attribute = (cudaDeviceGetAttribute_type *)driver.cuDeviceGetAttribute,
                    .set_context = driver.cuCtxSetCurrent};
-    if (driver.cuCtxGetCurrent)
-        driver.cuCtxGetCurrent(&cuda->outer_context);
+    driver.cuCtxGetCurrent(&cuda->outer_context);
     if (enter_held_context(&driver, cuda->outer_context, purpose))
         return true;
     fatweld_rt_cuda_close(cuda);

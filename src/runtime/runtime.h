@@ -43,6 +43,10 @@ const Table *fatweld_rt_loaded_table(size_t number);
 // The table of the file that an address lies in; or null.
 const Table *fatweld_rt_table_at(const void *address);
 
+// notes.c. The owner is the start of the note's name. Null if the file has no such note.
+const Elf64_Nhdr *fatweld_rt_find_note(const struct dl_phdr_info *file, const char *owner,
+                                       uint32_t type);
+
 // maps/takeover.c, which only some files have. Has this runtime or another serve all maps.
 void fatweld_rt_serve_maps(void);
 

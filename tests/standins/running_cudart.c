@@ -114,18 +114,20 @@ char __cudaInitModule(Module *module) {
     return (char)!load(module);
 }
 
+#define SAME_AS(function) __attribute__((alias(#function))) __typeof__(function)
+
 typedef struct {
     unsigned x, y, z;
 } Extent;
 
-static struct {
+static struct Configuration {
     Extent grid, block;
     size_t shared_size;
     void *stream;
 } pushed;
 
 int __cudaPushCallConfiguration(Extent grid, Extent block, size_t shared_size, void *stream) {
-    pushed = (__typeof__(pushed)){grid, block, shared_size, stream};
+    pushed = (struct Configuration){grid, block, shared_size, stream};
     return 0;
 }
 
@@ -153,7 +155,7 @@ int cudaLaunchKernel(const void *stub, Extent grid, Extent block, void **values,
                                          (unsigned)shared_size, stream, values, NULL));
 }
 
-__attribute__((alias("cudaLaunchKernel"))) __typeof__(cudaLaunchKernel) __cudaLaunchKernel;
+SAME_AS(cudaLaunchKernel) __cudaLaunchKernel;
 
 int cudaGetSymbolAddress(void **address, const void *host) {
     const Name *name;
@@ -165,7 +167,7 @@ int cudaMemcpy(void *to, const void *from, size_t size) {
     return FORWARD(cuMemcpy(to, from, size));
 }
 
-__attribute__((alias("cudaMemcpy"))) __typeof__(cudaMemcpy) cudaMemcpyAsync;
+SAME_AS(cudaMemcpy) cudaMemcpyAsync;
 
 int cudaMemcpyFromSymbol(void *to, const void *host, size_t size, size_t offset) {
     void *address;

@@ -70,6 +70,7 @@ static bool fill(LoadedImage *image) {
     if (!fatweld_rt_copy_from(&record, first, sizeof record, image->device))
         return false;
     image->image = &fatweld_rt_linked_images.images[record.number];
+    fatweld_rt_check_libraries(&image->image->from_libraries);
     if (image->image->needs.sends)
         record.services = fatweld_rt_start_services(&image->image->needs, image->device);
     const HostAddresses *addresses = &image->image->in_record;

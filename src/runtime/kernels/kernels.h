@@ -30,4 +30,7 @@ void fatweld_rt_register_images(void);
 // host or has no image, so that the region will not run there.
 LoadedImage *fatweld_rt_image_on(int64_t device);
 
+// libraries.c
+void fatweld_rt_check_libraries(const KeptUnits *units);
+
 #pragma GCC visibility pop

@@ -24,10 +24,9 @@ static GpuDriver driver;
 static Channel *channels;
 static pid_t serving_process;
 
-// libomptarget has opened it, under one of these names.
+// libomptarget has opened it.
 static bool find_driver(void) {
     void *library = dlopen(LIBCUDA_NAME, RTLD_LAZY | RTLD_NOLOAD);
-    library = library ? library : dlopen("libcuda.so", RTLD_LAZY | RTLD_NOLOAD);
     return library && LIBCUDA_FIND(library, &driver, cuCtxGetCurrent) &&
            LIBCUDA_FIND(library, &driver, cuCtxPushCurrent_v2) &&
            LIBCUDA_FIND(library, &driver, cuCtxPopCurrent_v2) &&

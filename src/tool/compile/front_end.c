@@ -13,10 +13,6 @@
 
 #define DEBUG_OPTION "-debug-info-kind="
 
-enum {
-    MOST_PASSES = 32, // that flang runs on HLFIR before it filters
-};
-
 static bool is_not_understood(const FrontEnd *front_end) {
     return fail(front_end->diag,
                 "%s: fatweld cannot follow this flang's HLFIR (%s), so its device code could be "
@@ -101,11 +97,6 @@ static Strings step_for_hosts_machine(const FrontEnd *front_end) {
     return step;
 }
 
-static const char *printout_path(Arena *arena, const char *folder, unsigned place,
-                                 const char *pass) {
-    return arena_printf(arena, "%s/builtin_module_no-symbol-name/%u_%s.mlir", folder, place, pass);
-}
-
 // MLIR passes over a printout whose file it cannot open. This only saves time, so it does no harm
 // where a flang has other passes.
 static void block_other_printouts(Arena *arena, const char *folder) {
@@ -113,7 +104,8 @@ static void block_other_printouts(Arena *arena, const char *folder) {
                                          "omp-mark-declare-target", NULL, ""};
     for (unsigned i = 0; i < COUNT_OF(passes); i++)
         if (passes[i])
-            folder_make(printout_path(arena, folder, i + 1, passes[i]));
+            folder_make(arena_printf(arena, "%s/builtin_module_no-symbol-name/%u_%s.mlir", folder,
+                                     i + 1, passes[i]));
 }
 
 // flang has no option to stop before its filter of procedures, or to print the unit only there. It
@@ -131,12 +123,11 @@ static Command device_front_end_command(FrontEnd *front_end) {
 }
 
 static bool read_device_text(FrontEnd *front_end) {
-    for (unsigned pass = 0; pass < MOST_PASSES; pass++) {
-        const char *path =
-            printout_path(front_end->arena, front_end->printouts, pass, "omp-function-filtering");
-        if (file_is_regular(path))
-            return file_read(front_end->arena, path, &front_end->device_text, front_end->diag);
-    }
+    Strings paths =
+        path_glob(front_end->arena, front_end->printouts, "*/*_omp-function-filtering.mlir");
+    if (paths.count == 1)
+        return file_read(front_end->arena, paths.items[0], &front_end->device_text,
+                         front_end->diag);
     diag_set_error(front_end->diag, "it has no pass omp-function-filtering");
     return is_not_understood(front_end);
 }

@@ -1,5 +1,8 @@
 #include "device/facts.h"
 
+#include <inttypes.h>
+#include <xxhash.h>
+
 #include "base/json.h"
 
 static const struct {
@@ -10,6 +13,10 @@ static const struct {
              {"declared", offsetof(UnitFacts, declared)},
              {"llvm_options", offsetof(UnitFacts, llvm_options)},
              {"own_options", offsetof(UnitFacts, own_options)}};
+
+const char *unit_digest(Arena *arena, Bytes bitcode) {
+    return arena_printf(arena, "%016" PRIx64, (uint64_t)XXH3_64bits(bitcode.data, bitcode.size));
+}
 
 const char *facts_write(Arena *arena, const UnitFacts *facts) {
     json_t *root = json_pack("{si sb so sb sb sb}", "version", FACTS_VERSION, "is_optimised",

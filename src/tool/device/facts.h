@@ -2,6 +2,7 @@
 // as JSON in a property of its offload binary.
 #pragma once
 
+#include "base/bytes.h"
 #include "base/diag.h"
 #include "base/text.h"
 
@@ -51,6 +52,9 @@ typedef struct {
     Strings own_options;    // of the device stage
     VariableFacts variables;
 } UnitFacts;
+
+// Tells one unit's bitcode from any other: see abi/kept_code.h.
+const char *unit_digest(Arena *arena, Bytes bitcode);
 
 const char *facts_write(Arena *arena, const UnitFacts *facts);
 bool facts_read(Arena *arena, const char *text, UnitFacts *facts, Diag *diag);

@@ -25,6 +25,7 @@
 #define NEED_HEAP "heap"
 #define NEED_STACK "stack"
 #define REPORT_UNDEFINED "undefined"
+#define REPORT_LIBRARY_UNIT "library-unit" // its digest, if the image has code or a type from it
 // [NAME, SYMBOL, TYPE, OFFSET, SIZE, FLAGS, STORAGE SIZE]
 #define REPORT_HOST_VARIABLE "host-variable"
 // [KERNEL, MAY ALLOCATE, STARTS THREADS, [[VARIABLE'S NUMBER, IS WRITTEN], ...]]

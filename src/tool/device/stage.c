@@ -103,6 +103,7 @@ static Strings *list_for(DeviceResult *result, const char *key) {
                                {REPORT_MMRA_TAG, &result->mmra_tags},
                                {REPORT_PROPERTY, &result->properties},
                                {REPORT_UNDEFINED, &result->undefined},
+                               {REPORT_LIBRARY_UNIT, &result->library_units},
                                {REPORT_IMAGE_NEED, &result->image_needs},
                                {REPORT_HOST_ADDRESS_IN_RECORD, &result->addresses_in_record},
                                {REPORT_HOST_ADDRESS_IN_PLACE, &result->addresses_in_places}};

@@ -121,6 +121,7 @@ typedef struct {
     Strings grid_constants, mmra_tags; // from a survey
     Strings undefined;                 // in a program; the driver or a library may have them
     Strings image_needs;
+    Strings library_units;  // the digests of those that went into the image
     uint64_t called_weight; // the instructions that each kernel calls, added up
     VEC(HostVariable) host_variables;
     VEC(KernelUses) kernel_uses;

@@ -16,7 +16,8 @@ bool devlink_for_cpu(const Assembler *assembler, const DevlinkRequest *request,
                *log = scratch_path(assembler->scratch, "messages");
     Command command = {.stdout_path = log, .stderr_path = log};
     Strings *args = &command.args;
-    strings_add(arena, args, LLVM_BIN_DIR "/clang", "--no-default-config",
+    vec_push(arena, args, LLVM_BIN_DIR "/clang");
+    strings_add(arena, args, "--no-default-config",
                 arena_printf(arena, "--target=%s", target->triple), "-shared",
                 "-Wl,--no-undefined,-Bsymbolic,--gc-sections,--as-needed", "-o", image);
     if (*request->sysroot)

@@ -340,7 +340,7 @@ static bool run(Link *link, const Strings *args, int *status) {
                                              link->openmp.images.count, link->diag);
     choose_whether_to_share(link);
     if (!shares_types(link) && !has_only_calls(link) && !link->mends_maps &&
-        !link->openmp.images.count && !link->openmp.kept.size && !link->cuda.units.count &&
+        !link->openmp.images.count && !link->openmp.kept.count && !link->cuda.units.count &&
         !any_unit(&link->taken, calls_runtime))
         return pass_through(link, args, status);
 

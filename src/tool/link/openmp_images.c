@@ -6,6 +6,8 @@
 #include "device/facts.h"
 #include "device/protocol.h"
 #include "format/cubin.h"
+#include "link/image_list.h"
+#include "link/kept_code.h"
 #include "link/openmp_variables.h"
 
 #define IMAGES_SYMBOL "fatweld_rt_openmp_images"
@@ -22,22 +24,10 @@ typedef struct {
     Map local_names; // what each internal procedure has been named
 } Writing;
 
-static void point(Writing *writing, uint64_t at, PointerKind kind, const char *symbol,
-                  uint64_t addend) {
-    vec_push(writing->additions->arena, &writing->list.pointers,
-             (TablePointer){at, kind, symbol, addend});
-}
-
-// Returns the offset of the new, zeroed items.
-static uint64_t add_items(Writing *writing, uint64_t pointer, size_t size) {
-    uint64_t items = buffer_add_zeros(&writing->list.bytes, size);
-    point(writing, pointer, POINTER_TO_OWN, LINKED_IMAGES_SYMBOL, items);
-    return items;
-}
-
 static void point_at_entries(Writing *writing, uint64_t at) {
-    point(writing, at, POINTER_TO_BOUND, "__start_" OFFLOAD_ENTRIES_SECTION, 0);
-    point(writing, at + sizeof(void *), POINTER_TO_BOUND, "__stop_" OFFLOAD_ENTRIES_SECTION, 0);
+    image_list_point(&writing->list, at, POINTER_TO_BOUND, "__start_" OFFLOAD_ENTRIES_SECTION, 0);
+    image_list_point(&writing->list, at + sizeof(void *), POINTER_TO_BOUND,
+                     "__stop_" OFFLOAD_ENTRIES_SECTION, 0);
 }
 
 // An internal procedure's symbol is local to its object, so it gets a second name there.
@@ -57,11 +47,10 @@ static const char *host_symbol(Writing *writing, const char *name) {
 }
 
 static void add_addresses(Writing *writing, uint64_t at, const Strings *symbols) {
-    uint64_t cell = add_items(writing, at, symbols->count * sizeof(TableCell));
-    buffer_overwrite(&writing->list.bytes, at + offsetof(HostAddresses, count),
-                     &(uint64_t){symbols->count}, sizeof(uint64_t));
+    uint64_t cell = image_list_add_array(&writing->list, at, symbols->count, sizeof(TableCell));
     vec_each (symbol, symbols) {
-        point(writing, cell, POINTER_TO_OPTIONAL, host_symbol(writing, *symbol), 0);
+        image_list_point(&writing->list, cell, POINTER_TO_OPTIONAL, host_symbol(writing, *symbol),
+                         0);
         cell += sizeof(TableCell);
     }
 }
@@ -105,7 +94,8 @@ static TableLayout lay_out_record(Writing *writing) {
     buffer_add_zeros(object_section_contents(object, record), sizeof(ImageRecord) + sizeof(void *));
     additions_define(object, RECORD_SYMBOL, record);
     additions_define(object, LINK_GUARD_SYMBOL, record);
-    point(writing, offsetof(LinkedImages, record), POINTER_TO_OWN, RECORD_SYMBOL, 0);
+    image_list_point(&writing->list, offsetof(LinkedImages, record), POINTER_TO_OWN, RECORD_SYMBOL,
+                     0);
 
     TableLayout entries = {.bytes.arena = writing->additions->arena};
     add_entry(writing, &entries, IMAGE_RECORD_SYMBOL, 0, sizeof(ImageRecord), 0);
@@ -125,17 +115,9 @@ static bool plan_image(Weld *weld, const DevlinkImage *image, uint64_t offset, O
     return true;
 }
 
-static void add_kept_code(const OpenmpLink *link, Object *object) {
-    if (link->kept.size)
-        buffer_add_bytes(
-            object_section_contents(
-                object, object_add_section(object, OFFLOAD_KEPT_SECTION, SHT_PROGBITS, 0, 8)),
-            buffer_bytes(&link->kept));
-}
-
 bool openmp_link_add(const OpenmpLink *link, const Units *taken, Weld *weld, Additions *additions) {
     Object *object = additions->table_object;
-    add_kept_code(link, object);
+    kept_code_add(&link->kept, additions);
     size_t count = link->images.count;
     if (!count)
         return true;
@@ -146,20 +128,23 @@ bool openmp_link_add(const OpenmpLink *link, const Units *taken, Weld *weld, Add
                &(LinkedImages){LINKED_IMAGES_VERSION, .registration.image_count = (uint32_t)count},
                sizeof(LinkedImages));
     point_at_entries(&writing, offsetof(LinkedImages, registration.entries));
-    uint64_t registered = add_items(&writing, offsetof(LinkedImages, registration.images),
-                                    count * sizeof(OpenmpImage)),
-             described =
-                 add_items(&writing, offsetof(LinkedImages, images), count * sizeof(LinkedImage));
+    uint64_t registered =
+                 image_list_add_items(&writing.list, offsetof(LinkedImages, registration.images),
+                                      count * sizeof(OpenmpImage)),
+             described = image_list_add_items(&writing.list, offsetof(LinkedImages, images),
+                                              count * sizeof(LinkedImage));
     size_t section = object_add_section(object, OFFLOAD_SECTION, SHT_LLVM_OFFLOADING, SHF_ALLOC, 8);
     OpenmpCells cells = {0};
     vec_each (image, &link->images) {
         uint64_t start = offload_write(object_section_contents(object, section), &image->offload);
-        point(&writing, registered + offsetof(OpenmpImage, start), POINTER_TO_OWN, IMAGES_SYMBOL,
-              start);
-        point(&writing, registered + offsetof(OpenmpImage, end), POINTER_TO_OWN, IMAGES_SYMBOL,
-              start + image->offload.image.size);
+        image_list_point(&writing.list, registered + offsetof(OpenmpImage, start), POINTER_TO_OWN,
+                         IMAGES_SYMBOL, start);
+        image_list_point(&writing.list, registered + offsetof(OpenmpImage, end), POINTER_TO_OWN,
+                         IMAGES_SYMBOL, start + image->offload.image.size);
         point_at_entries(&writing, registered + offsetof(OpenmpImage, entries));
         describe_image(&writing, described, image);
+        kept_code_list(&writing.list, described + offsetof(LinkedImage, from_libraries),
+                       &image->result.library_units, &link->libraries);
         if (!plan_image(weld, image, start, &cells))
             return false;
         registered += sizeof(OpenmpImage);

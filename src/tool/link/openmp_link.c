@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "device/facts.h"
+#include "link/kept_code.h"
 
 static bool is_launched(const OffloadImage *code) {
     return *offload_property(code, FACTS_PROPERTY) != 0;
@@ -34,16 +35,21 @@ static bool add_unit(Arena *arena, const Unit *unit, bool is_library, DevlinkReq
     return true;
 }
 
-static bool find_files(const Linker *linker, const Units *taken, DevlinkRequest *request) {
+static bool find_files(const Linker *linker, const Units *taken, DevlinkRequest *request,
+                       Map *libraries) {
     vec_each (unit, taken)
         if (!add_unit(linker->arena, *unit, false, request, linker->diag))
             return false;
     vec_each (unit, &linker->inputs->bitcode_units)
         if (!(*unit)->is_left_out && !add_unit(linker->arena, *unit, false, request, linker->diag))
             return false;
-    vec_each (unit, &linker->inputs->libraries)
+    vec_each (unit, &linker->inputs->libraries) {
+        size_t count = request->files.count;
         if (!add_unit(linker->arena, *unit, true, request, linker->diag))
             return false;
+        if (request->files.count > count)
+            kept_code_index(linker->arena, *unit, &vec_last(&request->files)->codes, libraries);
+    }
     return true;
 }
 
@@ -143,8 +149,8 @@ bool openmp_link_run(Linker *linker, Units *taken, OpenmpLink *result) {
     WrapperOptions wrapper = line->wrapper;
     DevlinkRequest request = {
         .output = line->output, .options = &line->options, .wrapper = &wrapper};
-    *result = (OpenmpLink){.kept.arena = linker->arena};
-    if (!find_files(linker, taken, &request))
+    *result = (OpenmpLink){0};
+    if (!find_files(linker, taken, &request, &result->libraries))
         return false;
     if (request.files.count)
         describe_line(linker, &request);
@@ -156,7 +162,7 @@ bool openmp_link_run(Linker *linker, Units *taken, OpenmpLink *result) {
                            devlink_code_needs_image(code, request.has_runtime) &&
                            (is_launched(code) || wrapper.stands_in);
             if (line->is_shared && is_launched(code) && !file->is_library)
-                offload_write(&result->kept, code);
+                vec_push(linker->arena, &result->kept, *code);
         }
     if (!has_entries)
         return true;

@@ -1,6 +1,7 @@
 // The host link's side of OpenMP's device link (devlink/devlink.h).
 #pragma once
 
+#include "base/map.h"
 #include "devlink/devlink.h"
 #include "link/additions.h"
 #include "link/linker.h"
@@ -8,8 +9,9 @@
 
 typedef struct {
     DevlinkImages images;
-    Buffer kept;    // the launcher's bitcode, if the output is a shared library
-    Unit *replaced; // what clang's device link made of the stock objects, before ours took them
+    OffloadImages kept; // the launcher's bitcode, if the output is a shared library
+    Map libraries;      // their names, by the digests of their units
+    Unit *replaced;     // what clang's device link made of the stock objects, before ours took them
 } OpenmpLink;
 
 // openmp_link.c. Makes images if the launcher's objects have kernels, or if we stand in for clang's

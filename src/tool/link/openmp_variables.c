@@ -2,19 +2,7 @@
 #include "link/openmp_variables.h"
 
 #include "abi/device_link.h"
-
-static void point(TableLayout *list, uint64_t at, PointerKind kind, const char *symbol,
-                  uint64_t addend) {
-    vec_push(list->bytes.arena, &list->pointers, (TablePointer){at, kind, symbol, addend});
-}
-
-// Fills in a TABLE_ARRAY, and returns the offset of its zeroed items.
-static uint64_t add_array(TableLayout *list, uint64_t at, uint64_t count, size_t item_size) {
-    uint64_t items = buffer_add_zeros(&list->bytes, count * item_size);
-    point(list, at, POINTER_TO_OWN, LINKED_IMAGES_SYMBOL, items);
-    buffer_overwrite(&list->bytes, at + sizeof(void *), &count, sizeof count);
-    return items;
-}
+#include "link/image_list.h"
 
 static void add_variable(TableLayout *list, uint64_t at, const HostVariable *given) {
     const VariableFact *fact = &given->fact;
@@ -23,31 +11,31 @@ static void add_variable(TableLayout *list, uint64_t at, const HostVariable *giv
                                .size = fact->size,
                                .flags = fact->flags};
     buffer_overwrite(&list->bytes, at, &variable, sizeof variable);
-    point(list, at + offsetof(LinkedVariable, name), POINTER_TO_OWN, LINKED_IMAGES_SYMBOL,
-          buffer_add_c_string(&list->bytes, given->name));
-    buffer_add_zeros(&list->bytes, -list->bytes.size % sizeof(void *));
-    point(list, at + offsetof(LinkedVariable, storage), POINTER_TO_OPTIONAL, fact->symbol, 0);
+    image_list_add_string(list, at + offsetof(LinkedVariable, name), given->name);
+    image_list_point(list, at + offsetof(LinkedVariable, storage), POINTER_TO_OPTIONAL,
+                     fact->symbol, 0);
     if (*fact->type && (fact->flags & VARIABLE_HAS_PARTS))
-        point(list, at + offsetof(LinkedVariable, type), POINTER_TO_OPTIONAL, fact->type, 0);
+        image_list_point(list, at + offsetof(LinkedVariable, type), POINTER_TO_OPTIONAL, fact->type,
+                         0);
 }
 
 static void add_kernel(TableLayout *list, uint64_t at, const KernelUses *given) {
     KernelVariables kernel = {.may_allocate = given->may_allocate,
                               .starts_threads = given->starts_threads};
     buffer_overwrite(&list->bytes, at, &kernel, sizeof kernel);
-    point(list, at + offsetof(KernelVariables, kernel), POINTER_TO_REQUIRED,
-          arena_printf(list->bytes.arena, ".%s.region_id", given->name), 0);
-    uint64_t uses = add_array(list, at + offsetof(KernelVariables, uses), given->uses.count,
-                              sizeof(VariableUse));
+    image_list_point(list, at + offsetof(KernelVariables, kernel), POINTER_TO_REQUIRED,
+                     arena_printf(list->bytes.arena, ".%s.region_id", given->name), 0);
+    uint64_t uses = image_list_add_array(list, at + offsetof(KernelVariables, uses),
+                                         given->uses.count, sizeof(VariableUse));
     buffer_overwrite(&list->bytes, uses, given->uses.items,
                      given->uses.count * sizeof(VariableUse));
 }
 
 void openmp_variables_add(TableLayout *list, uint64_t at, const DeviceResult *result) {
-    uint64_t variables = add_array(list, at + offsetof(LinkedVariables, variables),
-                                   result->host_variables.count, sizeof(LinkedVariable)),
-             kernels = add_array(list, at + offsetof(LinkedVariables, kernels),
-                                 result->kernel_uses.count, sizeof(KernelVariables));
+    uint64_t variables = image_list_add_array(list, at + offsetof(LinkedVariables, variables),
+                                              result->host_variables.count, sizeof(LinkedVariable)),
+             kernels = image_list_add_array(list, at + offsetof(LinkedVariables, kernels),
+                                            result->kernel_uses.count, sizeof(KernelVariables));
     for (size_t i = 0; i < result->host_variables.count; i++)
         add_variable(list, variables + i * sizeof(LinkedVariable),
                      &result->host_variables.items[i]);

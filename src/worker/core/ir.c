@@ -244,13 +244,14 @@ LLVMValueRef ir_constant_at(LLVMModuleRef module, LLVMValueRef constant, uint64_
     while (constant) {
         LLVMTypeRef type = LLVMTypeOf(constant);
         LLVMTypeKind kind = LLVMGetTypeKind(type);
-        if (offset >= ir_size_of(module, type))
+        uint64_t size = ir_size_of(module, type);
+        if (offset >= size)
             return NULL;
         if (kind != LLVMStructTypeKind && kind != LLVMArrayTypeKind)
             return offset ? NULL : constant;
         unsigned index = kind == LLVMStructTypeKind
                              ? LLVMElementAtOffset(LLVMGetModuleDataLayout(module), type, offset)
-                             : (unsigned)(offset / ir_size_of(module, LLVMGetElementType(type)));
+                             : (unsigned)(offset / (size / LLVMGetArrayLength2(type)));
         offset -= ir_element_offset(module, type, index);
         constant = LLVMGetAggregateElement(constant, index);
     }

@@ -155,13 +155,18 @@ static LLVMValueRef load_identity(void *context, LLVMValueRef global, LLVMValueR
     return load;
 }
 
+static void report_identity(const Resolution *resolution, const char *key, LLVMValueRef token) {
+    report(key, identity_symbol(token));
+    library_units_report_identity(resolution->program, identity_symbol(token));
+}
+
 static void find_places(Resolution *resolution, LLVMValueRef variable, uint64_t offset,
                         LLVMValueRef value) {
     Worker *worker = resolution->program->worker;
     if (LLVMIsAConstantExpr(value) && LLVMGetConstOpcode(value) == LLVMPtrToInt)
         value = LLVMGetOperand(value, 0);
     if (identity_symbol(value)) {
-        report(REPORT_HOST_ADDRESS_IN_PLACE, identity_symbol(value));
+        report_identity(resolution, REPORT_HOST_ADDRESS_IN_PLACE, value);
         vec_push(worker->arena, &resolution->places,
                  LLVMConstPointerCast(ir_const_offset(variable, offset), LLVMTypeOf(value)));
         LLVMSetGlobalConstant(variable, false);
@@ -180,7 +185,7 @@ static void fill_record(Resolution *resolution) {
     for (size_t i = 0; i < COUNT_OF(words); i++)
         words[i] = LLVMConstNull(pointer);
     for (size_t i = 0; i < resolution->in_record.count; i++) {
-        report(REPORT_HOST_ADDRESS_IN_RECORD, identity_symbol(resolution->in_record.items[i]));
+        report_identity(resolution, REPORT_HOST_ADDRESS_IN_RECORD, resolution->in_record.items[i]);
         words[i] = unless_host_has(resolution, resolution->in_record.items[i], NULL);
     }
     if (resolution->places.count)

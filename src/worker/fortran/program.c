@@ -120,8 +120,10 @@ static bool optimise(Program *program, const Strings *type_copies, const char *p
     report_step(program->worker, "optimising %s", program->worker->name);
     types_fold(program);
     numberings_fold(program);
-    return program_complete(program) && sweep(program, type_copies) &&
-           target_run_passes(program->worker, pipeline);
+    if (!program_complete(program) || !sweep(program, type_copies))
+        return false;
+    library_units_report_procedures(program);
+    return target_run_passes(program->worker, pipeline);
 }
 
 static bool is_used(const Worker *worker, const char *name) {

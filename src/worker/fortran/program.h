@@ -39,6 +39,12 @@ typedef struct {
 
 typedef VEC(Library) Libraries;
 
+// What came from shared libraries. Each unit is known by its digest.
+typedef struct {
+    Map of_types; // by descriptor; "" if the program's own objects have that type
+    Strings reported;
+} LibraryUnits;
+
 // Something that a device cannot run.
 typedef struct {
     const char *text_symbol; // of its stop's message
@@ -53,6 +59,7 @@ typedef struct {
     UnitFacts facts; // of all the units together
     Strings roots;   // what the host or native code uses by name
     Map provided;    // by native code
+    LibraryUnits library_units;
 
     Types types; // by number, from 1
     Map types_by_descriptor;
@@ -77,6 +84,12 @@ typedef struct {
 bool units_load(Program *program);
 // A procedure by its name in HLFIR or in LLVM, or null.
 LLVMValueRef program_procedure(const Program *program, const char *name);
+
+// library_units.c: reports the units of shared libraries that the image depends on.
+void library_units_note(Program *program, const DeviceUnit *unit, LLVMModuleRef module);
+// Once only what kernels reach is left, and before any of it is inlined.
+void library_units_report_procedures(Program *program);
+void library_units_report_identity(Program *program, const char *symbol);
 
 // libraries.c
 bool libraries_open(Program *program, const DeviceUnits *files);

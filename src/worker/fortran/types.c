@@ -131,23 +131,22 @@ static LLVMValueRef drop_procedure(void *context, LLVMValueRef global, LLVMValue
 }
 
 // The Fortran runtime finds a type-bound defined assignment in the table of the dynamic type.
-static void keep_for_runtime(Program *program, const Type *type, Map *kept) {
+static void keep_for_runtime(Program *program, const Type *type, const Type *owner, Map *kept) {
     Worker *worker = program->worker;
-    for (const Type *owner = type; owner; owner = owner->parent) {
-        LLVMValueRef specials =
-            global_at(worker, LLVMGetNamedGlobal(worker->module, owner->descriptor),
-                      DESCRIPTOR_SPECIAL_BINDINGS);
-        uint64_t size = specials ? ir_size_of(worker->module, LLVMGlobalGetValueType(specials)) : 0;
-        for (uint64_t at = 0; at < size; at += SPECIAL_BINDING_SIZE) {
-            uint64_t number = byte_at(worker, specials, at + SPECIAL_BINDING_NUMBER);
-            LLVMValueRef procedure =
-                number && number <= type->bindings.count &&
-                        byte_at(worker, specials, at) <= SPECIAL_LAST_ASSIGNMENT
-                    ? LLVMGetNamedFunction(worker->module, type->bindings.items[number - 1])
-                    : NULL;
-            if (procedure)
-                map_put_pointer(worker->arena, kept, procedure, procedure);
-        }
+    if (owner->parent)
+        keep_for_runtime(program, type, owner->parent, kept);
+    LLVMValueRef specials = global_at(worker, LLVMGetNamedGlobal(worker->module, owner->descriptor),
+                                      DESCRIPTOR_SPECIAL_BINDINGS);
+    uint64_t size = specials ? ir_size_of(worker->module, LLVMGlobalGetValueType(specials)) : 0;
+    for (uint64_t at = 0; at < size; at += SPECIAL_BINDING_SIZE) {
+        uint64_t number = byte_at(worker, specials, at + SPECIAL_BINDING_NUMBER);
+        LLVMValueRef procedure =
+            number && number <= type->bindings.count &&
+                    byte_at(worker, specials, at) <= SPECIAL_LAST_ASSIGNMENT
+                ? LLVMGetNamedFunction(worker->module, type->bindings.items[number - 1])
+                : NULL;
+        if (procedure)
+            map_put_pointer(worker->arena, kept, procedure, procedure);
     }
 }
 
@@ -156,7 +155,7 @@ static void empty_binding_tables(Program *program) {
     Map kept = {0};
     vec_each (type, &program->types)
         if (!program->is_mixed)
-            keep_for_runtime(program, *type, &kept);
+            keep_for_runtime(program, *type, *type, &kept);
     vec_each (name, &program->facts.declared) {
         LLVMValueRef procedure = program->is_mixed ? program_procedure(program, *name) : NULL;
         if (procedure)

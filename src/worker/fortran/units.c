@@ -137,6 +137,7 @@ static bool add_unit(Program *program, const DeviceUnit *unit) {
     add_all(worker->arena, &all->declared, &facts.declared);
     vec_each (variable, &facts.variables)
         vec_push(worker->arena, &all->variables, *variable);
+    library_units_note(program, unit, module);
     if (unit->is_from_library)
         yield_to_others(module);
     else

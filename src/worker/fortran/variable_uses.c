@@ -45,8 +45,10 @@ Reach reach_of_kernel(Program *program, Arena *arena, LLVMValueRef kernel) {
         each_instruction (instruction, global) {
             for (unsigned j = 0; j < ir_operand_count(instruction); j++)
                 meet(arena, &reach, LLVMGetOperand(instruction, j));
-            if (!has_met_pinned && (has_met_pinned = ir_is_indirect_call(instruction)))
+            if (!has_met_pinned && ir_is_indirect_call(instruction)) {
+                has_met_pinned = true;
                 meet_pinned(program, arena, &reach);
+            }
         }
     }
     return reach;

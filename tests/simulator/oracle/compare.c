@@ -50,7 +50,7 @@ static void let_others_run(void) {
 }
 
 void host_barrier(void) {
-    static u32 arrived, openings;
+    static volatile u32 arrived, openings;
     u32 opening = openings;
     if (++arrived == THREADS) {
         arrived = 0;

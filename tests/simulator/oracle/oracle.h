@@ -36,7 +36,7 @@ extern u32 host_thread, host_block;
 void host_barrier(void);
 // Waits for the lanes, and gives what each offered.
 const u64 *host_exchange(u32 lanes, u64 offer);
-void host_add_kernel(const char *name, Kernel *kernel);
+void host_add_kernel(const char *name, Kernel *run);
 #ifdef __cplusplus
 }
 
