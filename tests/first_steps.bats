@@ -1,16 +1,12 @@
 #!/usr/bin/env bats
-# What a new user meets first: make demo, and the page "Your first GPU program".
+# What a new user meets first: make demo, and the pages that start with an example. The README's
+# commands install fatweld, so they are in install.bats.
 load helpers
 
 setup() {
     enter_test_folder
     needs flang device-runtime ptxas nvdisasm
     unset MAKEFLAGS
-}
-
-# usage: blocks_of PAGE LANGUAGES
-blocks_of() {
-    awk -v wanted="^\`\`\`($2)\$" '/^```/ { is_inside = $0 ~ wanted; next } is_inside' "$1"
 }
 
 @test "make demo runs the solver on the CPU device and on the simulator, and says so" {
@@ -44,4 +40,29 @@ blocks_of() {
     env -u OMP_TARGET_OFFLOAD PATH="${path//"$LLVM_DIR/bin:"/}" bash -e steps.sh 3>printed
     same "$(<printed)" "$(blocks_of "$page" console | grep -v '^\$ ')"
     same "$(on_simulator build/first/project/areas)" "$(build/first/on_host)"
+}
+
+@test "those of 'Porting a program' do, with CMake and with fpm" {
+    needs cmake
+    local page=$ROOT/docs/porting.md tools
+    tools=$("$ROOT/tools/fetch-release" fpm) || skip "needs fpm"
+    cp "$ROOT"/examples/gas/* .
+    same "$(cat ./*.f90 | grep -c '!.omp')" 1
+    flang {roots,gas,main}.f90 -o on_host
+    mkdir src app
+    cp roots.f90 gas.f90 src
+    cp main.f90 app
+    echo 'name = "gas"' >fpm.toml
+    rm ./*.mod
+    PATH=$tools/bin:$PATH bash -ec "$(blocks_of "$page" sh)"
+    same "$(blocks_of "$page" console | tail -n +2)" "$(./on_host)"
+    same "$(on_simulator bash -c "$(blocks_of "$page" console | sed -n 's/^\$ //p')")" "$(./on_host)"
+    same "$(on_simulator build/*/app/gas)" "$(./on_host)"
+}
+
+@test "the example that opens 'Linking' does" {
+    local example
+    example=$(blocks_of "$ROOT/docs/linking.md" console 1)
+    ln -s "$ROOT/tests" .
+    same "$(bash -ec "$(sed -n 's/^\$ //p' <<<"$example")")" "$(grep -v '^\$ ' <<<"$example")"
 }

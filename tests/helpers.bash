@@ -105,6 +105,13 @@ silently() {
     same "$status:$output" "0:"
 }
 
+# Prints a page's blocks of code, or only the one with that number, counted from 1.
+# usage: blocks_of PAGE LANGUAGE [NUMBER]
+blocks_of() {
+    awk -v fence="\`\`\`$2" -v wanted="${3:-0}" \
+        '/^```/ { is_inside = $0 == fence; count += is_inside; next } is_inside && (!wanted || count == wanted)' "$1"
+}
+
 right_answer() {
     case $1 in
     type_is | bindings_only) echo 'device sees a circle: T' ;;

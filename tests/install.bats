@@ -103,6 +103,27 @@ builds_heat_for_a_gpu() {
     same "$(ls root)" var
 }
 
+@test "the README's commands work as written" {
+    needs toolkit cuobjdump device-runtime
+    cd "$BATS_FILE_TMPDIR/clone"
+    ln -sf "$ROOT/.tools" .
+    sed '/^program/,$d' "$CASES/objects/parallel_data.f90" >shapes.f90
+    sed -n '/^program/,$p' "$CASES/objects/parallel_data.f90" >main.f90
+    flang -O2 -fopenmp --offload-arch=sm_90 -c shapes.f90 main.f90
+    flang -fopenmp --offload-arch=sm_90 shapes.o main.o -o old_solver -Xoffload-linker -L"$PREFIX/lib/fatweld/nvptx64"
+    nvcc -shared -Xcompiler -fPIC -gencode=arch=compute_75,code=sm_{75,80,90} "$ROOT/tests/gpu/plain.cu" -o libsolver.so
+    # The suite cannot run all of itself.
+    run -0 env -u MAKEFLAGS -u BUILD -u SANITIZE -u PREFIX -u WERROR CFLAGS=-O0 TESTS=harness CUDA_VISIBLE_DEVICES= \
+        HOME="$BATS_TEST_TMPDIR" PATH="$BATS_TEST_TMPDIR/.local/bin:$PATH" \
+        bash -ec "$(blocks_of README.md sh 1 && blocks_of README.md sh 2)"
+    [[ $output == *"It ran on the sm_90 simulator"*" passed, 0 failed"* ]]
+    for program in solver a.out old_solver; do
+        same "$(on_simulator ./$program)" "$(right_answer parallel_data)"
+    done
+    same "$(entries libsolver.so | xargs -n 1 | sort -u | xargs)" "sm_80.cubin sm_90.cubin"
+    same "$(grep -c '^```sh' README.md)" 3 # the last is run with the wheel
+}
+
 @test "the version is that of the changelog's first entry" {
     same "$("$PREFIX/bin/fatweld" --version)" "fatweld $(sed -n 's/^## //p' "$PREFIX/share/doc/fatweld/CHANGELOG.md" | sed -n 1p)"
 }
@@ -112,11 +133,17 @@ builds_heat_for_a_gpu() {
     local tools old
     needs_release tools auditwheel
     needs_release old manylinux
-    ln -s "$ROOT/.tools" "$BATS_FILE_TMPDIR/clone"
+    ln -sf "$ROOT/.tools" "$BATS_FILE_TMPDIR/clone"
     make_plainly -C "$BATS_FILE_TMPDIR/clone" wheel
     python3 -m venv --without-pip environment
     pip=(python3 -m pip --python environment/bin/python install -q --no-index --disable-pip-version-check)
-    "${pip[@]}" "$BATS_FILE_TMPDIR"/clone/build/fatweld-*-manylinux_2_28_*.whl
+    mkdir build wheelhouse
+    cp "$BATS_FILE_TMPDIR"/clone/build/fatweld-*-manylinux_2_28_*.whl build
+    nvcc -shared -Xcompiler -fPIC -gencode=arch=compute_80,code=\"sm_80,sm_90,compute_80\" -Xfatbin=-compress=false \
+        "$ROOT/tests/gpu/plain.cu" -o kernels.so
+    wheel_of wheelhouse/kernels-1-py3-none-manylinux_2_34_x86_64.whl kernels.so
+    PATH=$PWD/environment/bin:$PATH bash -ec "pip() { ${pip[*]} \"\${@:2}\"; }
+        $(blocks_of "$ROOT/README.md" sh 3)"
     program=$(echo environment/lib/python*/site-packages/fatweld/bin/fatweld)
     for library in "${program%/*}"/../../fatweld.libs/*; do
         grep -qi copyright environment/lib/python*/site-packages/fatweld-*.dist-info/licenses/"$(

@@ -86,3 +86,34 @@ wraps_launches() {
     run -1 launch_and_link kernel.o "$LATER"
     contains "$output" "later.o is from flang 99, whose maps fatweld must leave alone, but those of kernel.o need"
 }
+
+@test "the runtime passes on a list with a flag that it does not know, unless that names one of its objects" {
+    cat >later.c <<'END'
+void __tgt_target_data_begin_mapper(void *, long, int, void **, void **, long *, long *, void *, void *);
+void enter_(void *word) {
+    __tgt_target_data_begin_mapper(0, -1, 1, &word, &word, &(long){4}, &(long){1 | 1 << 20}, 0, 0);
+}
+END
+    cat >main.f90 <<'END'
+use omp_lib
+use iso_c_binding
+type t
+  integer :: id = 1
+end type
+class(t), allocatable :: x
+integer, target :: plain
+allocate(x)
+!$omp target enter data map(to: x)
+call enter(plain)
+write (0, '(a, i0)') 'present: ', omp_target_is_present(c_loc(plain), 0)
+call enter(x%id)
+!$omp target
+x%id = 2
+!$omp end target
+end
+END
+    clang -c later.c
+    fatweld-flang -w -fopenmp "$CPU" main.f90 later.o
+    run -134 ./a.out
+    contains "$output" $'present: 1\nfatweld: error: code from a later compiler maps an object that fatweld keeps'
+}

@@ -141,24 +141,3 @@ case_is_right() {
         (($(jq .bytes_to_device counts.json) - before <= 10 * 64))
     done
 }
-
-@test "a retrofit upgrades a file in format 2, and an old library shares a new program's objects" {
-    git -C "$ROOT" cat-file -e a2246a8 2>/dev/null || skip "needs the project's history"
-    old=$(build_last_release):$PATH
-    cp "$CASES"/maps/{interior_view,freed_on_host}.f90 .
-    flang -O2 -fopenmp "$CPU" -c interior_view.f90 freed_on_host.f90
-    PATH=$old link_openmp "$CPU" interior_view.o -fuse-ld=fatweld -o interior_view
-    link_openmp "$CPU" freed_on_host.o -fuse-ld=lld -Wl,-s -o freed_on_host
-    PATH=$old fatweld retrofit freed_on_host
-    for name in interior_view freed_on_host; do
-        run -1 is_right $name "$(./$name)"
-        fatweld check $name
-        retrofit $name $name
-        fatweld check $name
-        strip $name
-        is_right $name "$(./$name 2>&1)"
-    done
-    PATH=$old link_openmp "$CPU" -fPIC -shared -fuse-ld=fatweld "$FIXTURES/maps/resident.f90" -o libresident.so
-    link_openmp "$CPU" -fuse-ld=fatweld "$FIXTURES/maps/resident_user.f90" "$PWD/libresident.so"
-    same "$(./a.out)" '5 F'
-}

@@ -154,6 +154,12 @@ END
     contains "$output" " agree, 0 differ"
 }
 
+@test "they do on the simulator too" {
+    needs flang clang python3 device-runtime ptxas nvdisasm
+    run -0 "$ROOT/tests/programs/compare" 1 "$([[ -n ${FULL:-} ]] && echo 200 || echo 2)" --gpu
+    contains "$output" " agree, 0 differ"
+}
+
 @test "a generated program fails with the cure turned off, at the link or as it runs" {
     needs flang clang python3
     for setting in FATWELD_WHOLE_OBJECTS=0 FATWELD_FLAGS=--no-whole-objects; do

@@ -1,25 +1,33 @@
 #!/usr/bin/env bats
 # What other versions made: programs from Debian's flang 19, objects from a flang that makes its own
-# slots, and files that the first release of fatweld processed.
+# slots, and files that fatweld's earlier releases processed.
 load helpers
 load libraries
 
-FIRST_RELEASE=f038d81
+FIRST_RELEASE=f038d81 SECOND_RELEASE=a2246a8
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     have flang clang || return 0
     build_shims
     git -C "$ROOT" cat-file -e $FIRST_RELEASE 2>/dev/null || return 0
-    mkdir release
-    git -C "$ROOT" archive $FIRST_RELEASE | tar -x -C release
-    env -u MAKEFLAGS make -s -C release BUILD=build CFLAGS=-O0 SANITIZE= WERROR= RUNTIME_MACHINES=x86_64
-    export RELEASE=$PWD/release/build/bin
+    build_release $FIRST_RELEASE CFLAGS=-O0
+    build_release $SECOND_RELEASE CFLAGS=-O0
+    export RELEASES=$PWD
 }
 
-with_release() {
-    [[ -n ${RELEASE:-} ]] || skip "needs flang, clang and the project's history"
-    PATH=$RELEASE:$PATH "$@"
+needs_history() {
+    [[ -n ${RELEASES:-} ]] || skip "needs flang, clang and the project's history"
+}
+
+with_first() {
+    needs_history
+    PATH=$RELEASES/$FIRST_RELEASE/build/bin:$PATH "$@"
+}
+
+with_second() {
+    needs_history
+    PATH=$RELEASES/$SECOND_RELEASE/build/bin:$PATH "$@"
 }
 
 link_with_flang_19() {
@@ -65,10 +73,10 @@ END
 }
 
 @test "a file from the first release still opens, check says what it lacks, and retrofit adds that" {
-    with_release flang -O2 -fopenmp "$CPU" -c "$CASES"/objects/{extension_data,parallel_data}.f90
-    with_release link_openmp "$CPU" parallel_data.o -fuse-ld=fatweld -o linked
-    with_release link_openmp "$CPU" extension_data.o -Wl,-s -o retrofitted
-    with_release fatweld retrofit retrofitted
+    with_first flang -O2 -fopenmp "$CPU" -c "$CASES"/objects/{extension_data,parallel_data}.f90
+    with_first link_openmp "$CPU" parallel_data.o -fuse-ld=fatweld -o linked
+    with_first link_openmp "$CPU" extension_data.o -Wl,-s -o retrofitted
+    with_first fatweld retrofit retrofitted
     for file in linked retrofitted; do
         contains "$(fatweld inspect --json $file)" '"processed"'
         run -1 fatweld check $file
@@ -83,8 +91,8 @@ END
 
 @test "objects from the first release's launcher link with today's, and its program is upgraded" {
     zoo=("$FIXTURES"/zoo/{animals,dogs,puppies,zoo}.f90)
-    with_release fatweld compile flang -O2 -fopenmp "$CPU" -c "${zoo[@]}"
-    with_release link_openmp "$CPU" {animals,dogs,puppies,zoo}.o -fuse-ld=fatweld -o old
+    with_first fatweld compile flang -O2 -fopenmp "$CPU" -c "${zoo[@]}"
+    with_first link_openmp "$CPU" {animals,dogs,puppies,zoo}.o -fuse-ld=fatweld -o old
     retrofit old upgraded
     fatweld check upgraded
     fatweld compile flang -O2 -fopenmp "$CPU" -c "$FIXTURES/zoo/dogs.f90"
@@ -95,7 +103,7 @@ END
 }
 
 @test "a program from that launcher and the stock linker is retrofitted, if it has its names" {
-    with_release fatweld compile flang -O2 -fopenmp "$CPU" -c "$CASES/dispatch.f90"
+    with_first fatweld compile flang -O2 -fopenmp "$CPU" -c "$CASES/dispatch.f90"
     link_openmp "$CPU" dispatch.o -o bypassed
     strip bypassed -o stripped
     run -1 fatweld check bypassed
@@ -110,8 +118,8 @@ END
 
 @test "programs built against the first release's header run on today's library" {
     needs flang clang
-    with_release link_openmp "$CPU" "$CASES/type_is.f90" -o stock
-    old=$BATS_FILE_TMPDIR/release
+    with_first link_openmp "$CPU" "$CASES/type_is.f90" -o stock
+    old=$RELEASES/$FIRST_RELEASE
     # Linked with that release's library, so that they ask for its symbol versions.
     for source in "$old/examples/ship.c" "$FIXTURES/first_release_caller.c"; do
         build_with_libfatweld -I"$old/include" -L"$old/build/lib" "$source" -o "$(basename "$source" .c)"
@@ -130,7 +138,7 @@ END
     needs toolkit cuobjdump
     BALLAST=30000 library_with original.so "$CUDA_DIR" sm_{75,80,90}.cubin sm_90.ptx
     for codec in zstd lz4; do
-        with_release fatweld package original.so -o $codec.so --gpu sm_80,sm_90 --compress $codec
+        with_first fatweld package original.so -o $codec.so --gpu sm_80,sm_90 --compress $codec
         (($(stat -c %s $codec.so) < $(stat -c %s original.so)))
         fatweld check $codec.so --gpu sm_80,sm_90
         fatweld extract $codec.so -o out
@@ -138,7 +146,65 @@ END
         package $codec.so newest.so --gpu sm_90
         same "$(entries newest.so)" sm_90.cubin
     done
-    with_release exits_0_or_1 fatweld check zstd.so --gpu sm_75 --json >old.json
+    with_first exits_0_or_1 fatweld check zstd.so --gpu sm_75 --json >old.json
     run -1 fatweld check zstd.so --gpu sm_75
     fatweld check zstd.so --gpu sm_75 --baseline old.json
+}
+
+@test "a retrofit upgrades a file in format 2, and an old library shares a new program's objects" {
+    answer() { sed -n 's/^! Right output: //p' "$CASES/maps/$1.f90"; }
+    flang -O2 -fopenmp "$CPU" -c "$CASES"/maps/{interior_view,freed_on_host}.f90
+    with_second link_openmp "$CPU" interior_view.o -fuse-ld=fatweld -o interior_view
+    link_openmp "$CPU" freed_on_host.o -fuse-ld=lld -Wl,-s -o freed_on_host
+    with_second fatweld retrofit freed_on_host
+    for name in interior_view freed_on_host; do
+        [[ $(./$name | xargs) != "$(answer $name)" ]]
+        fatweld check $name
+        retrofit $name $name
+        fatweld check $name
+        strip $name
+        same "$(./$name 2>&1 | xargs)" "$(answer $name)"
+    done
+    with_second link_openmp "$CPU" -fPIC -shared -fuse-ld=fatweld "$FIXTURES/maps/resident.f90" -o libresident.so
+    link_openmp "$CPU" -fuse-ld=fatweld "$FIXTURES/maps/resident_user.f90" "$PWD/libresident.so"
+    same "$(./a.out)" '5 F'
+}
+
+@test "objects from the second release's launcher link with today's on both devices, and its program is upgraded" {
+    needs device-runtime ptxas nvlink nvdisasm
+    zoo=("$FIXTURES"/zoo/{animals,dogs,puppies,zoo}.f90)
+    with_second fatweld-flang -O2 -fopenmp "$CPU" -c "${zoo[@]}"
+    with_second launch_and_link {animals,dogs,puppies,zoo}.o -o old
+    retrofit old upgraded
+    fatweld check upgraded
+    fatweld-flang -O2 -fopenmp "$CPU" -c "$FIXTURES/zoo/dogs.f90"
+    silently launch_and_link {animals,dogs,puppies,zoo}.o -o mixed
+    for file in old upgraded mixed; do
+        same "$(./$file)" "$(right_answer zoo)"
+    done
+    with_second fatweld-flang -O2 -fopenmp --offload-arch=sm_90 -c "${zoo[@]}"
+    fatweld-flang -O2 -fopenmp --offload-arch=sm_90 -c "$FIXTURES/zoo/dogs.f90"
+    silently fatweld-flang -fopenmp --offload-arch=sm_90 {animals,dogs,puppies,zoo}.o "$SHIMS/host_side.o" \
+        -Xoffload-linker "$SHIMS/gpu_side.o"
+    same "$(on_simulator ./a.out)" "$(right_answer zoo)"
+}
+
+@test "the second release's example, manual and header work with today's fatweld" {
+    needs cmake
+    needs_history
+    old=$RELEASES/$SECOND_RELEASE
+    ln -s "$old/examples" "$SHIMS/device_shim.o" .
+    MAKEFLAGS='' bash -ec "$(grep '^FC=fatweld-flang' "$old/README.md")"
+    flang -fopenmp "$CPU" -c "$old/tests/cases/type_is.f90"
+    sed -n '3,10s/^\$ //p' "$old/docs/linking.md" >steps.sh
+    same "$(LD_LIBRARY_PATH=$LLVM_DIR/lib bash -e steps.sh)" "$(grep -m 2 '^device sees' "$old/docs/linking.md")"
+    link_openmp "$CPU" type_is.o -o stock
+    build_with_libfatweld -I"$old/include" -L"$old/build/lib" examples/ship.c -o ship
+    ./ship stock shipped sm_90
+    same "$(./shipped)" "$(right_answer type_is)"
+    help=$(for command in compile device retrofit package check inspect extract diff; do fatweld $command --help; done)
+    for option in $(sed -n '/^## Options for finished/,/^## Environment/p' "$old/docs/reference.md" |
+        grep -oE '`--[a-z-]+' | tr -d '`' | sort -u); do
+        contains "$help" "$option"
+    done
 }

@@ -126,14 +126,10 @@ cubin_for_simulator() {
         -Xclang -mlink-builtin-bitcode -Xclang "$libdevice" -c "$1" -o "$2" "${@:3}"
 }
 
-# Builds enough of release a2246a8 to link and retrofit stock flang's objects, and prints the folder
-# of its programs. LAST_RELEASE_BUILD names a build of it that is there already.
-build_last_release() {
-    if [[ -z ${LAST_RELEASE_BUILD:-} ]]; then
-        mkdir last-release
-        git -C "$ROOT" archive a2246a8 | tar -x -C last-release
-        env -u MAKEFLAGS make -s -C last-release BUILD=build CFLAGS=-O0 SANITIZE= WERROR= RUNTIME_MACHINES=x86_64 \
-            LLVM_DIR=/nonexistent 2>/dev/null
-    fi
-    echo "${LAST_RELEASE_BUILD:-$PWD/last-release/build}/bin"
+# Builds an earlier release from the project's history, into COMMIT/build.
+# usage: build_release COMMIT MAKE_ARG...
+build_release() {
+    mkdir "$1"
+    git -C "$ROOT" archive "$1" | tar -x -C "$1"
+    env -u MAKEFLAGS make -s -C "$1" BUILD=build SANITIZE= WERROR= RUNTIME_MACHINES=x86_64 "${@:2}"
 }

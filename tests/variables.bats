@@ -173,6 +173,54 @@ END
     lacks "$(eu-elflint --gnu-ld librule.so.1)" note
 }
 
+@test "so does a library's type that has gained an override" {
+    cat >base.f90 <<'END'
+module base
+  type t
+  contains
+    procedure, nopass :: f => one
+  end type
+contains
+  integer function one(); one = 1; end function
+end module
+END
+    cat >maker.f90 <<'END'
+module hidden
+  use base
+  type, extends(t) :: u
+  ! contains; procedure, nopass :: f => two
+  end type
+contains
+  integer function two(); two = 2; end function
+end module
+subroutine make(x)
+  use hidden
+  class(t), allocatable :: x
+  allocate(u :: x)
+end
+END
+    cat >main.f90 <<'END'
+use base
+interface
+  subroutine make(x); import; class(t), allocatable :: x; end
+end interface
+class(t), allocatable :: x
+call make(x)
+!$omp target map(to: x) map(from: n)
+n = x%f()
+!$omp end target
+print '(i0)', n
+end
+END
+    offload "$GPU" -shared base.f90 maker.f90 -o libunit.so
+    offload "$GPU" main.f90 -L. -lunit
+    same "$(on_simulator ./a.out)" 1
+    sed -i 's/! contains/contains/' maker.f90
+    offload "$GPU" -shared base.f90 maker.f90 -o libunit.so
+    run ! on_simulator ./a.out
+    contains "$output" "libunit.so has changed"
+}
+
 @test "a variable that its library hides stops the run by name" {
     split_case procedure_argument
     sed -i 's/square = k \* k/integer :: calls = 0; calls = calls + 1; square = calls/' library.f90
@@ -182,17 +230,6 @@ END
     offload "$CPU" main.o -L. -lunit
     run ! ./a.out
     contains "$output" "a kernel uses sums::square::calls, but the host has no symbol for it"
-}
-
-@test "the example of 'Porting a program' prints on the simulator what it does on the host" {
-    needs cmake
-    local example=$ROOT/examples/gas
-    same "$(cat "$example"/*.f90 | grep -c '!.omp')" 1
-    flang "$example"/{roots,gas,main}.f90 -o on_host
-    FC=fatweld-flang FFLAGS="-O2 -fopenmp $GPU" cmake -S "$example" -B build -DBUILD_SHARED_LIBS=ON
-    cmake --build build
-    same "$(on_simulator build/temperatures)" "$(./on_host)"
-    contains "$(<"$ROOT/docs/porting.md")" "$(./on_host)"
 }
 
 @test "generated programs with no directive but their loops' agree with their host-only runs" {

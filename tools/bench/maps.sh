@@ -43,7 +43,7 @@ done
 ratio_row "50,000 launches with no derived type / stock" 1.05 "$(median welded.times 1)" "$(median stock.times 1)" s
 
 link_openmp "$CPU" scale.o -o scale -fuse-ld=fatweld
-PATH=$(build_last_release):$PATH link_openmp "$CPU" scale.o -o released -fuse-ld=fatweld
+PATH=$(last_release):$PATH link_openmp "$CPU" scale.o -o released -fuse-ld=fatweld
 # usage: measure PROGRAM COUNT LAUNCHES, which prints the entry's time, a launch's, and that of all
 measure() {
     "./$1" holders "$2" "$3" | awk -v launches="$3" '{ print $(NF - 4), $(NF - 2), $(NF - 4) + $(NF - 2) * launches / 1000 + $NF }'
