@@ -136,7 +136,7 @@ builds_heat_for_a_gpu() {
     ln -sf "$ROOT/.tools" "$BATS_FILE_TMPDIR/clone"
     make_plainly -C "$BATS_FILE_TMPDIR/clone" wheel
     python3 -m venv --without-pip environment
-    pip=(python3 -m pip --python environment/bin/python install -q --no-index --disable-pip-version-check)
+    pip=("$(type -P python3)" -m pip --python environment/bin/python install -q --no-index --disable-pip-version-check)
     mkdir build wheelhouse
     cp "$BATS_FILE_TMPDIR"/clone/build/fatweld-*-manylinux_2_28_*.whl build
     nvcc -shared -Xcompiler -fPIC -gencode=arch=compute_80,code=\"sm_80,sm_90,compute_80\" -Xfatbin=-compress=false \

@@ -99,6 +99,7 @@ use omp_lib
 use iso_c_binding
 type t
   integer :: id = 1
+  real, allocatable :: values(:)
 end type
 class(t), allocatable :: x
 integer, target :: plain
