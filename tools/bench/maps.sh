@@ -60,8 +60,11 @@ kibibytes() {
     peak_memory ./scale holders "$1" 1 >/dev/null
     cat memory
 }
-none=$(kibibytes 1)
-ratio_row "the same in memory, above that of one object" 12 $(($(kibibytes 100000) - none)) $(($(kibibytes 10000) - none)) KiB
+# The first thousands of objects fit in what start-up has freed, so each count is set above its half.
+growth() {
+    echo $(($(kibibytes "$1") - $(kibibytes $(($1 / 2)))))
+}
+ratio_row "the same in memory, above that of half as many" 12 "$(growth 100000)" "$(growth 10000)" KiB
 
 # The other run maps nothing. With no launch, and an exit that only frees, the difference is the entry's.
 make -s -C "$ROOT" simulator

@@ -9,6 +9,7 @@
 // A static program cannot use libomptarget, so it need not have what only this folder calls.
 #pragma weak malloc
 #pragma weak realloc
+#pragma weak strchr
 #pragma weak strlen
 __asm__(".weak memcmp, memcpy"); // a pragma misses the calls that the compiler makes up
 

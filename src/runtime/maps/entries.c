@@ -11,8 +11,15 @@ enum {
 
 void fatweld_rt_add_items(Items *items, const MapList *list) {
     list_reserve(items, (size_t)list->count);
-    for (int32_t i = 0; i < list->count; i++)
-        list_add(items, (Item){entry_at(list, i), .number = i});
+    // One call clears them all much faster than an initialiser for each.
+    Item *added = items->items + items->count;
+    if (list->count)
+        memset(added, 0, (size_t)list->count * sizeof *added);
+    for (int32_t i = 0; i < list->count; i++) {
+        added[i].entry = entry_at(list, i);
+        added[i].number = i;
+    }
+    items->count += (size_t)list->count;
 }
 
 static bool read_label(Text text, Label *label) {
@@ -42,6 +49,14 @@ Text fatweld_rt_clause_of(const char *name, Label *label) {
             *label = (Label){0};
     }
     return text;
+}
+
+// Most names have none, and every launch asks.
+static Label label_of(const char *name) {
+    Label label = {0};
+    if (name && strchr(name, '{'))
+        fatweld_rt_clause_of(name, &label);
+    return label;
 }
 
 static const DerivedType *labelled_type(const Label *label, const char *name) {
@@ -164,8 +179,7 @@ static void take_section(Item *item, const Section *section) {
 static void read_described(Items *items, Item *item, const Item *of_descriptor) {
     const Descriptor *descriptor = item->descriptor;
     const DerivedType *type = descriptor_type(descriptor);
-    Label label, unused;
-    fatweld_rt_clause_of(item->entry.name, &label);
+    Label label = label_of(item->entry.name), unused;
     bool may_be_short = type || (!item->entry.size && (descriptor->flags & FORTRAN_HAS_ADDENDUM));
     if (!may_be_short && !label.is_there && !item->entry.mapper)
         return;
@@ -207,10 +221,9 @@ static void take_whole(const Items *items, Item *item, const DerivedType *type) 
 }
 
 static void read_undescribed(Items *items, Item *item) {
-    Label label = {0};
+    bool may_have_parts = item->entry.size >= (int64_t)sizeof(Descriptor);
+    Label label = label_of(may_have_parts ? item->entry.name : NULL);
     size_t span;
-    if (item->entry.size >= (int64_t)sizeof(Descriptor))
-        fatweld_rt_clause_of(item->entry.name, &label);
     if (label.is_described)
         return;
     const DerivedType *type = label.is_there ? labelled_type(&label, item->entry.name) : NULL;

@@ -1,12 +1,10 @@
 // The forms of map lists. Units of several compilers may be in one program, so each list tells its
 // own. The rest of the runtime knows only flang 22's:
 //
-//                        flang 22                         flang 23, and clang
-//   A name               ;FILE;TEXT;LINE;COLUMN;;         ;TEXT;FILE;LINE;COLUMN;;
-//   A descriptor's data  a member, POINTER_AND_OBJECT,    stands alone, with its variable's base.
-//   An
-//                        with the descriptor as its base  ATTACH elsewhere in the list links the
-//                        two
+//                        flang 22                        flang 23, and clang
+//   A name               ;FILE;TEXT;LINE;COLUMN;;        ;TEXT;FILE;LINE;COLUMN;;
+//   A descriptor's data  a member, POINTER_AND_OBJECT,   stands alone, with its variable's base,
+//                        whose base is the descriptor    and an ATTACH entry links the two
 //
 // flang 23's entries are recast as 22's, and libomptarget gets them back as they were given.
 #include "runtime/maps/entries.h"
@@ -40,11 +38,13 @@ Text fatweld_rt_text_of_name(const char *name) {
     const char *end = name + strlen(name);
     for (int semicolons = 4; semicolons; semicolons--)
         end = last_before(name, end, ';');
-    Text last = {end > name ? last_before(name, end, ';') + 1 : end, end},
-         first = {name + (*name == ';'), name + (*name == ';')};
+    Text last = {end > name ? last_before(name, end, ';') + 1 : end, end};
+    if (!is_file_name(last))
+        return last;
+    Text first = {name + (*name == ';'), name + (*name == ';')};
     while (first.end < end && *first.end != ';')
         first.end++;
-    return is_file_name(last) && !is_file_name(first) ? first : last;
+    return is_file_name(first) ? last : first;
 }
 
 static bool is_data_for(const Item *item, const MapEntry *link) {

@@ -242,8 +242,7 @@ static bool run_if_it_matters(const CompileRequest *request, bool *is_done, int 
     if (launch.front_ends.count && !(launch.flang && launch.flang->map_type))
         return fail(diag,
                     "%s is flang %u, and this fatweld compiles only with flang %d to %u; use one "
-                    "of those%s, "
-                    "or pass --share-types=none to get the compiler's own code",
+                    "of those%s, or pass --share-types=none to get the compiler's own code",
                     request->command.items[0], release, WORKER_LLVM_MAJOR,
                     flang_newest_known()->number,
                     flang_is_later(release) ? " or a later fatweld" : "");

@@ -43,21 +43,6 @@ static Command hlfir_command(const FrontEnd *front_end, const Strings *step, con
     return command;
 }
 
-static bool run_host_to_hlfir(FrontEnd *front_end, const char *path, Command *command,
-                              int *status) {
-    *command = hlfir_command(front_end, &front_end->host_step, path);
-    Bytes messages;
-    if (!process_run(command, status, front_end->diag) ||
-        !file_read(front_end->arena, command->stderr_path, &messages, front_end->diag))
-        return false;
-    if (*status == 0 || front_end->has_private_on_target ||
-        !front_end->flang->hides_private_on_target ||
-        !strstr(bytes_to_string(front_end->arena, messages), PRIVATE_ON_TARGET_REFUSAL))
-        return true;
-    front_end->has_private_on_target = true;
-    return run_host_to_hlfir(front_end, path, command, status);
-}
-
 // The text comes on standard input, since flang would record a temporary's name in the output.
 static bool command_for_unit(const FrontEnd *front_end, const Strings *step, const Mlir *unit,
                              Command *command) {
@@ -132,20 +117,54 @@ static bool read_device_text(FrontEnd *front_end) {
     return is_not_understood(front_end);
 }
 
-// The device's front end runs beside the rest of the host's compilation.
-static bool finish_host(FrontEnd *front_end, Command host, int *status) {
-    host.purpose = "flang, to the host's bitcode";
+// The device's front end takes as long as the host's, and runs beside one of the host's steps.
+static bool run_host_command(FrontEnd *front_end, Command host, bool with_device, int *status) {
     Command commands[2] = {host};
     int statuses[2] = {0};
-    if (front_end->facts.has_entries)
+    if (with_device)
         commands[1] = device_front_end_command(front_end);
-    if (!process_run_all(commands, front_end->facts.has_entries ? 2 : 1, statuses, front_end->diag))
+    if (!process_run_all(commands, with_device ? 2 : 1, statuses, front_end->diag))
         return false;
-    *status = statuses[0] ? statuses[0] : statuses[1];
-    if (*status == 0)
-        return !front_end->facts.has_entries || read_device_text(front_end);
-    if (statuses[0])
+    *status = statuses[0];
+    front_end->device_status = with_device ? statuses[1] : front_end->device_status;
+    return true;
+}
+
+// Only the host's HLFIR can tell whether a unit has kernels, but the usual spelling shows it
+// sooner.
+static bool shows_kernels(const FrontEnd *front_end) {
+    SCOPED_ARENA(arena);
+    Bytes source;
+    return file_is_regular(front_end->facts.source) &&
+           file_read(&arena, front_end->facts.source, &source, front_end->diag) &&
+           strcasestr(bytes_to_string(&arena, source), "$omp target");
+}
+
+static bool run_host_to_hlfir(FrontEnd *front_end, const char *path, Command *command,
+                              int *status) {
+    *command = hlfir_command(front_end, &front_end->host_step, path);
+    Bytes messages;
+    if (!run_host_command(front_end, *command, shows_kernels(front_end), status) ||
+        !file_read(front_end->arena, command->stderr_path, &messages, front_end->diag))
+        return false;
+    if (*status == 0 || front_end->has_private_on_target ||
+        !front_end->flang->hides_private_on_target ||
+        !strstr(bytes_to_string(front_end->arena, messages), PRIVATE_ON_TARGET_REFUSAL))
         return true;
+    front_end->has_private_on_target = true;
+    return run_host_to_hlfir(front_end, path, command, status);
+}
+
+static bool finish_host(FrontEnd *front_end, Command host, int *status) {
+    host.purpose = "flang, to the host's bitcode";
+    bool has_entries = front_end->facts.has_entries;
+    if (!run_host_command(front_end, host, has_entries && !front_end->printouts, status))
+        return false;
+    if (*status != 0 || !has_entries)
+        return true;
+    *status = front_end->device_status;
+    if (*status == 0)
+        return read_device_text(front_end);
     Strings step = step_for_hosts_machine(front_end);
     Command for_messages = hlfir_command(front_end, &step, "/dev/null");
     for_messages.stderr_path = NULL;

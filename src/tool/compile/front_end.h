@@ -13,7 +13,8 @@ typedef struct {
     const FlangRelease *flang;
     Strings device_step; // of any one device
     Strings host_step;
-    const char *printouts;
+    const char *printouts; // of the device's front end, once that has run
+    int device_status;
     Bytes host_text, device_text; // the second only if the unit has entries
     Mlir host;                    // never edited
     UnitFacts facts;

@@ -52,6 +52,12 @@ MlirOp *mlir_enclosing(const MlirOp *op, const char *name) {
     return outer;
 }
 
+bool mlir_is_inside(const MlirOp *op, const MlirOp *outer) {
+    while (op && op != outer)
+        op = op->parent;
+    return op != NULL;
+}
+
 MlirOp *mlir_next(const MlirOp *op) {
     vec_each (region, &op->parent->regions)
         vec_each (block, region)

@@ -18,6 +18,8 @@ const char *mlir_assigned(const MlirOp *op);
 MlirBlock *mlir_entry(const MlirOp *op);
 // The nearest operation of this name around another, or null.
 MlirOp *mlir_enclosing(const MlirOp *op, const char *name);
+// An operation counts as inside itself.
+bool mlir_is_inside(const MlirOp *op, const MlirOp *outer);
 // The operation after this one in its block, or null.
 MlirOp *mlir_next(const MlirOp *op);
 void mlir_remove(const MlirOp *op);

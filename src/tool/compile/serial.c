@@ -28,16 +28,11 @@ static bool only_computes(const MlirOp *op) {
            (variable && mlir_is(variable, "fir.alloca")); // a temporary, as it is not declared
 }
 
-static bool is_inside(const MlirOp *op, const MlirOp *outer) {
-    while (op != outer && op->parent)
-        op = op->parent;
-    return op == outer;
-}
-
 static MlirOps ops_outside(Arena *arena, const MlirOp *target, const MlirOp *parallel) {
     MlirOps all = mlir_find_all(arena, target, NULL), outside = {0};
     vec_each (op, &all)
-        if (!is_inside(*op, parallel) && !(is_openmp(*op) && parallel && is_inside(parallel, *op)))
+        if (!mlir_is_inside(*op, parallel) &&
+            !(is_openmp(*op) && parallel && mlir_is_inside(parallel, *op)))
             vec_push(arena, &outside, *op);
     return outside;
 }

@@ -18,12 +18,6 @@ typedef struct {
     Map seen; // values that the question in hand has come to
 } Question;
 
-static bool is_inside(const MlirOp *op, const MlirOp *outer) {
-    while (op && op != outer)
-        op = op->parent;
-    return op != NULL;
-}
-
 static const MlirOp *owner_of_argument(const MlirOp *user, const char *value) {
     for (const MlirOp *owner = user->parent; owner; owner = owner->parent)
         if (mlir_entry(owner))
@@ -66,7 +60,7 @@ static bool varies(Question *question, const MlirOp *user, const char *value) {
     map_put_pointer(question->arena, &question->seen, op, op);
     if (mlir_is(op, "hlfir.declare"))
         return is_given_varying_value(question, op->result);
-    if (!is_inside(op, question->loop))
+    if (!mlir_is_inside(op, question->loop))
         return false;
     vec_each (operand, &op->operands)
         if (varies(question, op, *operand))

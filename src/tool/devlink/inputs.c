@@ -221,8 +221,7 @@ static const char *how_to_supply_runtimes(const Gathering *gathering) {
         return "build fatweld after 'make build-deps', or with LLVM_SOURCE set";
     return arena_printf(gathering->arena,
                         "fatweld has only LLVM %d's, so build LLVM %u's runtimes for %s, and name "
-                        "the folder of their "
-                        "archives with -Xoffload-linker -LFOLDER",
+                        "the folder of their archives with -Xoffload-linker -LFOLDER",
                         WORKER_LLVM_MAJOR, gathering->flang_release, gathering->target->triple);
 }
 
