@@ -36,7 +36,7 @@ END
 flang -O2 -fopenmp "$CPU" -c "$FIXTURES/maps/types.f90" launches.f90 "$CASES/maps/scale.f90"
 link_openmp "$CPU" launches.o types.o -o stock -fuse-ld=lld
 link_openmp "$CPU" launches.o types.o -o welded -fuse-ld=fatweld
-for _ in {1..15}; do
+for _ in {1..61}; do
     ./welded >>welded.times
     ./stock >>stock.times
 done
@@ -48,7 +48,7 @@ PATH=$(last_release):$PATH link_openmp "$CPU" scale.o -o released -fuse-ld=fatwe
 measure() {
     "./$1" holders "$2" "$3" | awk -v launches="$3" '{ print $(NF - 4), $(NF - 2), $(NF - 4) + $(NF - 2) * launches / 1000 + $NF }'
 }
-for _ in {1..5}; do
+for _ in {1..15}; do
     measure scale 100000 20 >>many.times
     measure scale 10000 20 >>some.times
     measure released 100000 2 >>released.times
@@ -56,15 +56,8 @@ done
 ratio_row "a launch on 100,000 resident objects / a2246a8" 0.01 "$(median many.times 2)" "$(median released.times 2)" ms
 ratio_row "their entry / a2246a8" 0.4 "$(median many.times 1)" "$(median released.times 1)" s
 ratio_row "their entry, 20 launches and exit / 10,000 objects" 12 "$(median many.times 3)" "$(median some.times 3)" s
-kibibytes() {
-    peak_memory ./scale holders "$1" 1 >/dev/null
-    cat memory
-}
-# The first thousands of objects fit in what start-up has freed, so each count is set above its half.
-growth() {
-    echo $(($(kibibytes "$1") - $(kibibytes $(($1 / 2)))))
-}
-ratio_row "the same in memory, above that of half as many" 12 "$(growth 100000)" "$(growth 10000)" KiB
+many=$(peak_memory ./scale holders 100000 1) some=$(peak_memory ./scale holders 10000 1)
+row "the same in memory" "$(ratio "$many" "$some")" 12 "$many MiB against $some, or $((((many - some) << 20) / 90000)) bytes for an object"
 
 # The other run maps nothing. With no launch, and an exit that only frees, the difference is the entry's.
 make -s -C "$ROOT" simulator
