@@ -11,15 +11,8 @@ enum {
 
 void fatweld_rt_add_items(Items *items, const MapList *list) {
     list_reserve(items, (size_t)list->count);
-    // One call clears them all much faster than an initialiser for each.
-    Item *added = items->items + items->count;
-    if (list->count)
-        memset(added, 0, (size_t)list->count * sizeof *added);
-    for (int32_t i = 0; i < list->count; i++) {
-        added[i].entry = entry_at(list, i);
-        added[i].number = i;
-    }
-    items->count += (size_t)list->count;
+    for (int32_t i = 0; i < list->count; i++)
+        list_add(items, (Item){entry_at(list, i), .number = i});
 }
 
 static bool read_label(Text text, Label *label) {
@@ -51,14 +44,6 @@ Text fatweld_rt_clause_of(const char *name, Label *label) {
     return text;
 }
 
-// Most names have none, and every launch asks.
-static Label label_of(const char *name) {
-    Label label = {0};
-    if (name && strchr(name, '{'))
-        fatweld_rt_clause_of(name, &label);
-    return label;
-}
-
 static const DerivedType *labelled_type(const Label *label, const char *name) {
     if (label->is_runtimes || !label->key)
         return (const DerivedType *)label->key;
@@ -72,20 +57,37 @@ static const DerivedType *labelled_type(const Label *label, const char *name) {
 }
 
 // In C the base is a bare pointer, with nothing readable after it. So the base is read only if an
-// earlier entry maps those bytes. Returns that entry, which has the text of the clause.
+// earlier entry maps those bytes.
+static bool maps_descriptor_of(const MapEntry *earlier, const MapEntry *data) {
+    char *base = data->base;
+    return (data->type & MAP_POINTER_AND_OBJECT) && data->name && earlier->name &&
+           !(earlier->type & (MAP_POINTER_AND_OBJECT | MAP_LITERAL)) &&
+           (earlier->begin == base || earlier->begin == base + sizeof(void *)) &&
+           is_descriptor(base, (size_t)(earlier->begin + earlier->size - base));
+}
+
+// That entry has the text of the clause.
 static Item *find_descriptor(Items *items, Item *item) {
-    char *base = item->entry.base;
-    if (!(item->entry.type & MAP_POINTER_AND_OBJECT) || !item->entry.name)
-        return NULL;
     for (Item *earlier = item - 1;
-         earlier >= items->items && earlier >= item - DESCRIPTOR_ENTRY_LIMIT; earlier--) {
-        const MapEntry *entry = &earlier->entry;
-        if (entry->name && !(entry->type & (MAP_POINTER_AND_OBJECT | MAP_LITERAL)) &&
-            (entry->begin == base || entry->begin == base + sizeof(void *)) &&
-            is_descriptor(base, (size_t)(entry->begin + entry->size - base)))
+         earlier >= items->items && earlier >= item - DESCRIPTOR_ENTRY_LIMIT; earlier--)
+        if (maps_descriptor_of(&earlier->entry, &item->entry))
             return earlier;
-    }
     return NULL;
+}
+
+bool fatweld_rt_may_have_root(const MapList *list) {
+    for (int32_t i = 0; i < list->count; i++) {
+        MapEntry entry = entry_at(list, i);
+        if (entry.mapper || (entry.type & MAP_ATTACH) || (entry.name && strchr(entry.name, '{')))
+            return true;
+        for (int32_t k = i - 1; k >= 0 && k >= i - DESCRIPTOR_ENTRY_LIMIT; k--) {
+            MapEntry earlier = entry_at(list, k);
+            if (maps_descriptor_of(&earlier, &entry) &&
+                (((const Descriptor *)entry.base)->flags & FORTRAN_HAS_ADDENDUM))
+                return true;
+        }
+    }
+    return false;
 }
 
 static void note_descriptor(Items *items, Item *item) {
@@ -179,7 +181,8 @@ static void take_section(Item *item, const Section *section) {
 static void read_described(Items *items, Item *item, const Item *of_descriptor) {
     const Descriptor *descriptor = item->descriptor;
     const DerivedType *type = descriptor_type(descriptor);
-    Label label = label_of(item->entry.name), unused;
+    Label label, unused;
+    fatweld_rt_clause_of(item->entry.name, &label);
     bool may_be_short = type || (!item->entry.size && (descriptor->flags & FORTRAN_HAS_ADDENDUM));
     if (!may_be_short && !label.is_there && !item->entry.mapper)
         return;
@@ -221,9 +224,10 @@ static void take_whole(const Items *items, Item *item, const DerivedType *type) 
 }
 
 static void read_undescribed(Items *items, Item *item) {
-    bool may_have_parts = item->entry.size >= (int64_t)sizeof(Descriptor);
-    Label label = label_of(may_have_parts ? item->entry.name : NULL);
+    Label label = {0};
     size_t span;
+    if (item->entry.size >= (int64_t)sizeof(Descriptor))
+        fatweld_rt_clause_of(item->entry.name, &label);
     if (label.is_described)
         return;
     const DerivedType *type = label.is_there ? labelled_type(&label, item->entry.name) : NULL;

@@ -67,6 +67,8 @@ void fatweld_rt_recast_attachments(Items *items);
 MapEntry fatweld_rt_entry_in_given_form(const Item *item);
 
 // entries.c
+// A quick look for a mapper, a label or a descriptor with a type, without which there is none.
+bool fatweld_rt_may_have_root(const MapList *list);
 void fatweld_rt_add_items(Items *items, const MapList *list);
 // Returns whether any item is a root.
 bool fatweld_rt_read_items(Items *items);

@@ -149,6 +149,8 @@ static Call begin_call(void *place, int64_t device, MapStep step, MapList given,
             stop_if_ours(open_device(device), &given);
         return call;
     }
+    if (step == STEP_KERNEL && !has_any_block() && !fatweld_rt_may_have_root(&given))
+        return call;
     fatweld_rt_add_items(&call.construct.items, &given);
     bool has_root = fatweld_rt_read_items(&call.construct.items);
     if (has_root || step != STEP_KERNEL || has_any_block())
