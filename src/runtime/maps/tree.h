@@ -6,12 +6,13 @@
 typedef struct Node Node;
 struct Node {
     Range range;
-    Node *children[2];
+    Node *children[2], *neighbours[2];
 };
 
 // Ordered by the ranges' ends, and then by their beginnings. Even a search changes it.
 typedef struct {
     Node *root;
+    Node *last_found; // or null
 } Tree;
 
 #pragma GCC visibility push(hidden)
