@@ -82,7 +82,8 @@ builds_heat_for_a_gpu() {
     does_the_main_job "$PWD/prefix"
     refuses 1 "make build-deps" fatweld --print-device-lib-dir
     needs ptxas
-    refuses 1 LLVM_SOURCE fatweld-flang -fopenmp --offload-arch=sm_90 "$CASES/gpu/reductions.f90"
+    fatweld-flang -fopenmp --offload-arch=sm_90 -c "$CASES/gpu/reductions.f90"
+    refuses 1 LLVM_SOURCE fatweld-flang -fopenmp --offload-arch=sm_90 reductions.o
 }
 
 @test "the Debian package installs, works, and is removed whole" {

@@ -256,6 +256,10 @@ bool process_relay(const Strings *args, Diag *diag) {
            fail(diag, "cannot tell libfatweld how %s ended: %m", args->items[0]);
 }
 
+int process_signal(int status) {
+    return status > SIGNAL_STATUS && status < SIGNAL_STATUS + NSIG ? status - SIGNAL_STATUS : 0;
+}
+
 bool process_run(const Command *command, int *status, Diag *diag) {
     return process_run_all(command, 1, status, diag);
 }

@@ -18,6 +18,9 @@ enum {
     SIGNAL_STATUS = 128,
 };
 
+// The signal that such a status stands for, or 0. ptxas's status for any error, 255, is none.
+int process_signal(int status);
+
 // Runs the command to its end. Fails if it cannot be run, or if the job is cancelled; the child
 // then gets a signal, and is waited for. A status other than 0 is not a failure.
 bool process_run(const Command *command, int *status, Diag *diag);

@@ -113,8 +113,8 @@ bool assemble_collect(const Assembler *assembler, const AssemblerRun *run, int s
                       Diag *diag) {
     if (status == 0)
         return file_read(assembler->arena, run->output_path, cubin, diag);
-    if (status > SIGNAL_STATUS)
-        return fail(diag, "ptxas stopped (%s)", strsignal(status - SIGNAL_STATUS));
+    if (process_signal(status))
+        return fail(diag, "ptxas stopped (%s)", strsignal(process_signal(status)));
     SCOPED_ARENA(arena);
     Bytes messages;
     return file_read(&arena, run->command.stderr_path, &messages, diag) &&

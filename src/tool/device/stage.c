@@ -188,9 +188,9 @@ static bool read_report(Arena *arena, StageOutput output, int status, DeviceResu
         else if (result->units.count)
             read_about_unit(arena, entry, &code, vec_last(&result->units));
     }
-    if (status > SIGNAL_STATUS)
+    if (process_signal(status))
         return fail(diag, "LLVM stopped (%s) while %s; the input is damaged or hits a bug in LLVM",
-                    strsignal(status - SIGNAL_STATUS), step);
+                    strsignal(process_signal(status)), step);
     // The worker's own first line is passed on: from the loader, it names the missing library.
     Strings said = strings_split(arena, bytes_to_string(arena, output.messages), "\n");
     return status == 0 || fail(diag, "the LLVM worker ended with status %d while %s%s%s", status,
