@@ -3,6 +3,8 @@
 
 #include "runtime/runtime.h"
 
+#include <stdlib.h>
+
 // A static program cannot use libomptarget, so it need not have these.
 #pragma weak realloc
 #pragma weak bsearch
