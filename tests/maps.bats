@@ -60,9 +60,9 @@ case_is_right() {
     done
 }
 
-# Stock flang cannot compile the two that are left out.
+# Stock flang cannot compile two of those left out, and in the third it maps an undefined descriptor.
 @test "stock flang's objects give the right answers too, after a link or a retrofit" {
-    names=$(list_cases | grep -vxE 'component|list')
+    names=$(list_cases | grep -vxE 'component|list|absent')
     [[ -n ${FULL:-} ]] || names='inherited_allocatable external_kernel_unlimited history lookalike'
     for name in $names; do
         for level in ${FULL:+0} 2; do
