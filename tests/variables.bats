@@ -71,6 +71,12 @@ split_case() {
     done
 }
 
+@test "a library with no kernel may leave a procedure for the program to define" {
+    split_case internal
+    offload "$CPU" -c library.f90 main.f90
+    same "$(linked_as shared "$CPU" -O0 | xargs)" 20.
+}
+
 @test "module variables, COMMON and saved variables of every kind behave as on the host" {
     local target level
     flang "$SOURCES"/{library,main}.f90 -o on_host

@@ -92,8 +92,18 @@ void faults_stop_before(Program *program, LLVMValueRef instruction, const char *
     vec_push(arena, &program->faults, (Fault){ir_copy_name(arena, text), warning});
 }
 
+static bool has_kernels(const Program *program) {
+    each_function (function, program->worker->module)
+        if (ir_is_kernel(function))
+            return true;
+    return program->is_mixed;
+}
+
+// A library with no kernel has only code that it offers to other files, whose links judge it.
 void faults_warn(const Program *program) {
     Worker *worker = program->worker;
+    if (!has_kernels(program))
+        return;
     vec_each (fault, &program->faults) {
         LLVMValueRef text = LLVMGetNamedGlobal(worker->module, fault->text_symbol);
         if (text && ir_is_used(text))
