@@ -64,20 +64,67 @@ agrees() {
     agrees concurrent_smallest '' $CONCURRENT
 }
 
-@test "DO CONCURRENT is refused where its threads would share a large array that each fills" {
-    cat >shared.f90 <<'END'
-integer :: row(2000), r(9)
-do concurrent (i = 1:9)
-  do k = 1, 2000; row(k) = i; end do
-  r(i) = sum(row)
+# Writes loop.f90, whose line 6 is the body. usage: write_loop DECLARATION BODY [LOCALITY]
+write_loop() {
+    cat >loop.f90 <<END
+subroutine work(r, n, row)
+type t; integer :: cells(4); end type
+integer :: n, r(n)
+$1
+do concurrent (i = 1:n) ${3:-}
+  $2
 end do
+contains
+pure subroutine fill(values, first)
+  integer, intent(out) :: values(:)
+  integer, intent(in) :: first
+  values = first
+end
+pure subroutine pick(values, at, found)
+  integer, intent(in) :: values(:), at
+  integer, intent(out) :: found
+  found = values(at)
+end
 end
 END
-    refuses 1 "shared.f90:3: every iteration of DO CONCURRENT assigns to row" \
-        fatweld-flang -fopenmp "$CPU" $CONCURRENT -c shared.f90
-    contains "$output" "add LOCAL(row) to the loop"
-    sed -i 's/1:9)/& local(row)/' shared.f90
-    fatweld-flang -fopenmp "$CPU" $CONCURRENT -c shared.f90
+}
+
+compile_loop() {
+    fatweld-flang -fopenmp "$CPU" $CONCURRENT -c loop.f90
+}
+
+@test "DO CONCURRENT is refused where its threads would share scratch that cannot be copied" {
+    local declaration body
+    while IFS='|' read -r declaration body; do
+        write_loop "$declaration" "$body"
+        refuses 1 "loop.f90:6: the iterations of DO CONCURRENT use row as scratch" compile_loop
+    done <<'END'
+integer :: row(2000)|do k = 1, 2000; row(k) = i; end do; r(i) = sum(row)
+integer, allocatable :: row(:)|do k = 1, n; row(k) = i; end do; r(i) = sum(row)
+integer :: row(n)|if (r(i) == 2) then; row = i; r(i) = row(i); end if
+integer :: row(n)|if (i == 1) then; r(i) = 0; else; row = i; r(i) = sum(row); end if
+integer :: row(n)|call fill(row, i); r(i) = sum(row)
+integer :: row(n)|m = 0; do k = 1, n; if (k > i) then; m = m + 1; row(m) = k; end if; end do; r(i) = row(1)
+type(t) :: row|if (r(i) > 0) then; call fill(row%cells, i); r(i) = row%cells(2); end if
+END
+    write_loop 'integer :: row(2000)' 'row = i; r(i) = sum(row)' 'local(row)'
+    compile_loop
+}
+
+@test "DO CONCURRENT may read a large array, set its boundary, and fill it in one iteration" {
+    write_loop 'integer, allocatable :: row(:); integer :: best(n), table(n), edge(0:n)' \
+        'row(i) = 1; row(0) = 1; call pick(table, i, r(i)); r(i) = r(i) + table(1)
+         if (r(i) == 7) call fill(best, i)
+         if (i == 1) then; edge(0) = 3; edge(1) = edge(0); end if'
+    compile_loop
+}
+
+@test "DO CONCURRENT may write and read an element whose subscript it has worked out" {
+    write_loop 'integer, allocatable :: row(:), other(:), owned(:)' \
+        'k = r(i); row(k) = 1; row(k) = row(k) + i
+         do j = 1, n; if (r(j) == i) m = j; end do; other(m) = 1; other(m) = other(m) + i
+         do l = 1, n; if (r(l) == i) owned(l) = owned(l) + 1; end do'
+    compile_loop
 }
 
 @test "a unit with IEEE modules, or kinds that only the host has, compiles for a GPU" {

@@ -99,8 +99,8 @@ static bool mend_variable(Repair *repair, const Variable *variable) {
     const char *shown = fortran_name(arena, variable->declaration);
     return assignment &&
            fail(repair->diag,
-                "%s: every iteration of DO CONCURRENT assigns to %s, which the device's "
-                "threads would share; add LOCAL(%s) to the loop",
+                "%s: the iterations of DO CONCURRENT use %s as scratch, and the device's threads "
+                "would share it; add LOCAL(%s) to the loop, or declare it in a BLOCK there",
                 mlir_source_line(arena, assignment), shown, shown);
 }
 

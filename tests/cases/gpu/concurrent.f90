@@ -51,6 +51,14 @@ program main
     if (width(i) == 39) marks(2) = i
   end do
   print *, 'work arrays', sum(twice), marks
+
+  do concurrent (i = 1:n)
+    t = mod(i, 3)
+    row(t) = i
+    call fill(pair, row(t))
+    twice(i) = row(t) + pair(2)
+  end do
+  print *, 'chosen places', sum(twice)
 contains
   pure subroutine fill(values, first)
     integer, intent(out) :: values(2)
