@@ -97,6 +97,26 @@ map_cases() {
     contains "$output" "finalisers and defined assignment need flang 22"
 }
 
+@test "DO CONCURRENT's scratch is found by a subroutine's interface" {
+    cat >loop.f90 <<'END'
+subroutine work(r, n, row)
+interface
+  pure subroutine fill(values, first)
+    integer, intent(out) :: values(:)
+    integer, intent(in) :: first
+  end
+end interface
+integer :: r(n), row(n)
+do concurrent (i = 1:n)
+  call fill(row, i)
+  r(i) = sum(row)
+end do
+end
+END
+    run -1 with_23 fatweld-flang -fopenmp -fdo-concurrent-to-openmp=device "$CPU" -c loop.f90
+    contains "$output" "loop.f90:10: the iterations of DO CONCURRENT use row as scratch"
+}
+
 @test "everyday constructs, and parallel regions in a loop, give the host's answers" {
     for name in serial_parts ${FULL:+constructs private_copies array_reductions concurrent}; do
         flang -fuse-ld=lld "$CASES/gpu/$name.f90" -o host

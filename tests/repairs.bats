@@ -111,6 +111,84 @@ END
     compile_loop
 }
 
+write_tools() {
+    cat >tools.f90 <<'END'
+module tools
+type, abstract :: base
+contains
+  procedure(filler), deferred :: put
+  procedure(reader), deferred :: get
+end type
+abstract interface
+  pure subroutine filler(self, values, first)
+    import
+    class(base), intent(in) :: self
+    integer, intent(out) :: values(:)
+    integer, intent(in) :: first
+  end
+  pure subroutine reader(self, values, found)
+    import
+    class(base), intent(in) :: self
+    integer, intent(in) :: values(:)
+    integer, intent(out) :: found
+  end
+end interface
+interface
+  pure subroutine external_fill(label, values, first)
+    character(4), intent(in) :: label
+    integer, intent(out) :: values(*)
+    integer, intent(in) :: first
+  end
+  pure subroutine c_fill(first, values) bind(c, name='FillInC')
+    integer, value :: first
+    integer, intent(out) :: values(*)
+  end
+  pure module subroutine separate_fill(values)
+    integer, intent(out) :: values(:)
+  end
+end interface
+interface generic_fill
+  module procedure load
+end interface
+private :: load
+contains
+pure subroutine load(first, values)
+  integer, intent(in) :: first
+  integer, intent(out) :: values(:)
+  values = first
+end
+end
+
+module readers
+contains
+pure subroutine load(found, values)
+  integer, intent(out) :: found
+  integer, intent(in) :: values(:)
+  found = values(1)
+end
+end
+END
+    flang -fsyntax-only tools.f90
+}
+
+# usage: write_loop_with_tools BODY
+write_loop_with_tools() {
+    write_loop 'integer :: row(n); class(base), allocatable :: tool' "$1"
+    sed -i '1s/$/; use tools; use readers/' loop.f90
+}
+
+@test "DO CONCURRENT's scratch is found by the interfaces of other files' subroutines" {
+    local call
+    write_tools
+    for call in 'generic_fill(i, row)' 'generic_fill(values=row, first=i)' 'tool%put(row, i)' \
+        'external_fill("some", row, i)' 'c_fill(i, row)' 'separate_fill(row)'; do
+        write_loop_with_tools "call $call; r(i) = sum(row)"
+        refuses 1 "loop.f90:6: the iterations of DO CONCURRENT use row as scratch" compile_loop
+    done
+    write_loop_with_tools 'call load(r(i), row); call tool%get(row, k); r(i) = r(i) + k + row(1)'
+    compile_loop
+}
+
 @test "DO CONCURRENT may read a large array, set its boundary, and fill it in one iteration" {
     write_loop 'integer, allocatable :: row(:); integer :: best(n), table(n), edge(0:n)' \
         'row(i) = 1; row(0) = 1; call pick(table, i, r(i)); r(i) = r(i) + table(1)

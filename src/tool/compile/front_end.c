@@ -184,8 +184,9 @@ bool front_end_run_host(FrontEnd *front_end, const Strings *step, int *status) {
         return relay_messages(front_end, &first);
 
     Mlir edited;
-    Repair repair = {&edited, &front_end->host, front_end->flang, .diag = diag,
-                     .has_changed = front_end->has_private_on_target};
+    Intents intents = {arena, front_end->scratch, .step = step};
+    Repair repair = {&edited,  &front_end->host, front_end->flang,
+                     &intents, .diag = diag,     .has_changed = front_end->has_private_on_target};
     if (!file_read(arena, path, &front_end->host_text, diag) ||
         !mlir_read(arena, front_end->host_text, &front_end->host, diag) ||
         !mlir_read_beside(&front_end->host, front_end->host_text, &edited, diag))

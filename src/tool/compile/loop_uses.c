@@ -82,29 +82,10 @@ static bool has_varying_subscript(Arena *arena, const MlirOp *loop, const MlirOp
     return false;
 }
 
-// Only a procedure of this unit shows its arguments' intents.
-static bool takes_as_output(Arena *arena, const Mlir *unit, const MlirOp *call,
-                            const char *address) {
-    const char *name = mlir_is(call, "fir.call") ? mlir_get(call, "callee") : NULL;
-    const MlirOp *callee = name ? mlir_symbol(unit, name) : NULL;
-    const MlirBlock *entry = callee ? mlir_entry(callee) : NULL;
-    for (size_t i = 0; entry && i < entry->arguments.count && i < call->operands.count; i++) {
-        if (!mlir_names(call->operands.items[i], address))
-            continue;
-        MlirOps users = mlir_users(arena, callee, entry->arguments.items[i].name);
-        vec_each (user, &users) {
-            const char *attributes = mlir_get(*user, "fortran_attrs");
-            if (attributes && strstr(attributes, "intent_out"))
-                return true;
-        }
-    }
-    return false;
-}
-
 // What the loop does with the parts of a variable that are the same in every iteration.
 typedef struct {
     Arena *arena;
-    const Mlir *unit;
+    const Repair *repair;
     const MlirOp *loop;
     MlirOps writes, reads; // a call is among the reads, whatever it does
 } Uses;
@@ -132,7 +113,8 @@ static void find_uses(Uses *uses, const char *address) {
             continue;
         }
         if (is_assigned_by(*user, address) ||
-            takes_as_output(uses->arena, uses->unit, *user, address))
+            (is_subroutine_call(*user) &&
+             intents_is_output(uses->repair->intents, uses->repair->unit, *user, address)))
             vec_push(uses->arena, &uses->writes, *user);
         if (is_read(uses, *user, address))
             vec_push(uses->arena, &uses->reads, *user);
@@ -206,15 +188,24 @@ static bool fills_scratch(const Uses *uses, const MlirOp *write) {
     return false;
 }
 
+bool loop_calls_subroutine(const MlirOp *loop) {
+    SCOPED_ARENA(arena);
+    MlirOps ops = mlir_find_all(&arena, loop, NULL);
+    vec_each (op, &ops)
+        if (is_subroutine_call(*op))
+            return true;
+    return false;
+}
+
 bool loop_may_write_shared_part(const MlirOp *loop, const MlirOp *declaration) {
     SCOPED_ARENA(arena);
     return may_write_shared_part(&(Uses){&arena, .loop = loop}, declaration->result);
 }
 
-const MlirOp *loop_write_to_scratch(const Mlir *unit, const MlirOp *loop,
+const MlirOp *loop_write_to_scratch(const Repair *repair, const MlirOp *loop,
                                     const MlirOp *declaration) {
     SCOPED_ARENA(arena);
-    Uses uses = {&arena, unit, .loop = loop};
+    Uses uses = {&arena, repair, .loop = loop};
     find_uses(&uses, declaration->result);
     vec_each (write, &uses.writes)
         if (fills_scratch(&uses, *write))

@@ -3,6 +3,7 @@
 // name and arguments.
 #pragma once
 
+#include "compile/intents.h"
 #include "compile/mlir.h"
 #include "format/flang_releases.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     Mlir *unit;
     const Mlir *host; // as flang wrote it. Its target regions are the unit's, in the same order
     const FlangRelease *flang;
+    Intents *intents; // on the host's side only
     bool is_for_device;
     Diag *diag;
     bool has_changed; // a repair sets this. The host is compiled from its source if none does

@@ -54,6 +54,10 @@ bool work_array_mend(Repair *repair, const MlirOp *loop, const MlirOp *declarati
                    arena_printf(repair->unit->arena, "!fir.ref<%s>", type)))
         return !repair->is_for_device || !loop_may_write_shared_part(loop, declaration) ||
                give_copies(repair, loop, declaration, type, size);
-    *assignment = loop_write_to_scratch(repair->unit, loop, declaration);
+    if (repair->is_for_device) // the host's side has refused what it must
+        return true;
+    if (loop_calls_subroutine(loop) && !intents_load(repair->intents, repair->diag))
+        return false;
+    *assignment = loop_write_to_scratch(repair, loop, declaration);
     return !*assignment;
 }
