@@ -325,3 +325,15 @@ END
     ./a.out
     contains "$(calls)" "main register-pages launch"
 }
+
+# Written in large blocks, as installers do, a file is cached and mapped in pieces of up to 2 MiB.
+@test "a library is checked and packaged in half its size of memory, however it is cached" {
+    BALLAST=$((1 << 20)) fatbin_of large.fatbin "$CUDA_DIR" sm_{80,90}.cubin
+    for _ in {1..100}; do fatbins+=(large.fatbin); done
+    wrap "${fatbins[@]}" | gcc -shared -xassembler - -o linked.so
+    dd if=linked.so of=liblarge.so bs=16M status=none
+    /usr/bin/time -f %M -o check.kib fatweld check liblarge.so --gpu H100
+    /usr/bin/time -f %M -o package.kib fatweld package liblarge.so --gpu H100 -o small.so
+    half=$(($(stat -c %s liblarge.so) / 2048))
+    (($(<check.kib) < half && $(<package.kib) < half))
+}

@@ -16,22 +16,26 @@ typedef struct {
     uint64_t address, name, size, data, auxiliary_address;
 } OffloadEntry;
 
-static bool is_stray_wrapper(const Linked *file, uint64_t address) {
+static bool is_stray_wrapper(const Catalog *catalog, uint64_t address) {
+    const Linked *file = &catalog->linked;
     uint64_t word = address + offsetof(FatbinWrapper, container);
     if ((uint32_t)linked_word(file, address) != FATBIN_WRAPPER_MAGIC)
         return false;
     uint64_t target = linked_target(file, word);
     bool is_in_another_file = !target && linked_pointer(file, word).symbol;
-    return !is_in_another_file && !fatbin_has_magic(linked_bytes(file, target, FATBIN_HEAD_SIZE));
+    Bytes head = linked_bytes(file, target, FATBIN_HEAD_SIZE);
+    bool is_fatbin = fatbin_has_magic(head);
+    file_forget(&catalog->file, head); // or a look at every container would map the whole section
+    return !is_in_another_file && !is_fatbin;
 }
 
-static Fault find_stray_wrappers(Arena *arena, const Linked *linked) {
+static Fault find_stray_wrappers(Arena *arena, const Catalog *catalog) {
     size_t count = 0;
-    vec_each (section, &linked->elf.sections)
+    vec_each (section, &catalog->linked.elf.sections)
         for (size_t at = 0; text_equal(section->name, FATBIN_WRAPPER_SECTION) &&
                             at + sizeof(FatbinWrapper) <= section->bytes.size;
              at += FATBIN_ALIGNMENT)
-            count += is_stray_wrapper(linked, section->header.sh_addr + at);
+            count += is_stray_wrapper(catalog, section->header.sh_addr + at);
     if (!count)
         return (Fault){0};
     return (Fault){"stray-wrapper",
@@ -167,7 +171,7 @@ bool fault_find(Arena *arena, const Catalog *catalog, Fault *fault, Diag *diag) 
     *fault = (Fault){0};
     if (catalog->kind != CATALOG_LINKED || catalog_is_debug_only(catalog))
         return true;
-    *fault = find_stray_wrappers(arena, &catalog->linked);
+    *fault = find_stray_wrappers(arena, catalog);
     if (!fault->kind)
         *fault = find_lost_image(arena, catalog);
     return fault->kind || find_lost_kernels(arena, catalog, fault, diag);
