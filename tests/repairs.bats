@@ -51,8 +51,13 @@ agrees() {
     (($(grep -cE '^\s*bar(rier)?\.sync' a.out.sm_90.ptx) >= 4))
 }
 
+# At -O0 the serial code has descriptors that LLVM moves from a team's memory back to the stack.
 @test "arrays are reduced among threads and among teams" {
-    agrees array_reductions gpu:2
+    agrees array_reductions gpu:0
+}
+
+@test "optimised reductions link with debug information" {
+    agrees array_reductions gpu:2 -g
 }
 
 @test "everyday constructs give the host's answers" {

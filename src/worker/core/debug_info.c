@@ -1,5 +1,4 @@
-// The launcher gives flang edited text in the source's place. flang then names no source in the
-// debug information.
+// Mends the debug information that flang writes.
 #include "worker/core/worker.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -9,6 +8,7 @@ enum {
     FILE_NAME_OPERAND = 0,
 };
 
+// The launcher gives flang edited text in the source's place, and flang then names no source.
 void debug_info_name_source(Worker *worker, LLVMModuleRef module, const char *source) {
     static const char units_name[] = "llvm.dbg.cu";
     if (LLVMGetNamedMetadataNumOperands(module, units_name) != 1)
@@ -18,4 +18,13 @@ void debug_info_name_source(Worker *worker, LLVMModuleRef module, const char *so
     LLVMMetadataRef file = LLVMDIScopeGetFile(LLVMValueAsMetadata(unit));
     LLVMReplaceMDNodeOperandWith(LLVMMetadataAsValue(worker->context, file), FILE_NAME_OPERAND,
                                  LLVMMDStringInContext2(worker->context, source, strlen(source)));
+}
+
+// The helpers that flang writes for a reduction have no entry of their own, but carry their
+// kernel's lines. Inlined into any other function, those make the module invalid.
+void debug_info_drop_borrowed_lines(LLVMModuleRef module) {
+    each_function (function, module)
+        if (!LLVMGetSubprogram(function))
+            each_instruction (instruction, function)
+                LLVMInstructionSetDebugLoc(instruction, NULL);
 }

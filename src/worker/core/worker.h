@@ -92,6 +92,7 @@ bool slots_apply(Worker *worker);
 
 // debug_info.c
 void debug_info_name_source(Worker *worker, LLVMModuleRef module, const char *source);
+void debug_info_drop_borrowed_lines(LLVMModuleRef module);
 
 // mmra.c
 void mmra_tidy(Worker *worker);

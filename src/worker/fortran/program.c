@@ -93,6 +93,7 @@ static bool prepare(Program *program) {
         return false;
     report_step(worker, "linking %s", worker->name);
     drop_lists_of_kernels(worker);
+    debug_info_drop_borrowed_lines(worker->module);
     each_function (function, worker->module)
         if (*ir_string_attribute(worker->arena, function, FROM_LAUNCHER_ATTRIBUTE))
             descriptors_align(worker, function);
@@ -116,13 +117,28 @@ static bool prepare(Program *program) {
     return true;
 }
 
-static bool optimise(Program *program, const Strings *type_copies, const char *pipeline) {
+// A call that is marked "tail" promises not to touch its caller's stack. LLVM's pass for OpenMP
+// moves allocations onto the stack and leaves those marks, so that what such a call wrote there
+// counts as undefined, and the code that reads it is deleted.
+static void forbid_tail_calls(Worker *worker) {
+    each_function (function, worker->module) {
+        ir_set_string_attribute(function, "disable-tail-calls", "true");
+        each_instruction (call, function)
+            if (LLVMIsACallInst(call) && LLVMGetTailCallKind(call) == LLVMTailCallKindTail)
+                LLVMSetTailCallKind(call, LLVMTailCallKindNone);
+    }
+}
+
+static bool optimise(Program *program, const Strings *type_copies, const char *pipeline,
+                     bool has_openmp_pass) {
     report_step(program->worker, "optimising %s", program->worker->name);
     types_fold(program);
     numberings_fold(program);
     if (!program_complete(program) || !sweep(program, type_copies))
         return false;
     library_units_report_procedures(program);
+    if (has_openmp_pass)
+        forbid_tail_calls(program->worker);
     return target_run_passes(program->worker, pipeline);
 }
 
@@ -212,16 +228,16 @@ static bool link_program(Program *program) {
     threads_apply(program);
     inlining_limit(program);
     allow_openmp_pass(worker, false);
-    if (!optimise(program, &type_copies, "lto-pre-link<O2>"))
+    if (!optimise(program, &type_copies, "lto-pre-link<O2>", false))
         return false;
     // OpenMP's runtime may call it in nearly any kernel, and needs little.
     program->needs.uses_heap = is_used(worker, "malloc");
     // Only the pipeline for a link folds the state of OpenMP's runtime away.
-    bool needs_openmp = calls_openmp(program);
-    allow_openmp_pass(worker, needs_openmp && worker->is_for_gpu);
+    bool needs_openmp = calls_openmp(program), has_openmp_pass = needs_openmp && worker->is_for_gpu;
+    allow_openmp_pass(worker, has_openmp_pass);
     return (!needs_openmp || libraries_open(program, &worker->job.openmp_libraries)) &&
-           optimise(program, &type_copies,
-                    needs_openmp && worker->is_for_gpu ? "lto<O2>,default<O2>" : "default<O2>") &&
+           optimise(program, &type_copies, has_openmp_pass ? "lto<O2>,default<O2>" : "default<O2>",
+                    has_openmp_pass) &&
            finish(program);
 }
 
@@ -229,6 +245,8 @@ static bool link_program(Program *program) {
 static bool finish_unit(Program *program) {
     Worker *worker = program->worker;
     types_fold(program);
+    if (worker->is_for_gpu)
+        forbid_tail_calls(worker);
     return (worker->job.is_unoptimised || target_run_passes(worker, "default<O2>")) &&
            slots_apply(worker);
 }
