@@ -332,9 +332,9 @@ END
     for _ in {1..100}; do fatbins+=(large.fatbin); done
     wrap "${fatbins[@]}" | gcc -shared -xassembler - -o linked.so
     dd if=linked.so of=liblarge.so bs=16M status=none
-    export ASAN_OPTIONS=${ASAN_OPTIONS:-}:quarantine_size_mb=0 # or it holds on to what is freed
-    /usr/bin/time -f %M -o check.kib fatweld check liblarge.so --gpu H100
-    /usr/bin/time -f %M -o package.kib fatweld package liblarge.so --gpu H100 -o small.so
+    local measure=(env ASAN_OPTIONS=quarantine_size_mb=0 /usr/bin/time -f %M -o) # or ASan keeps what is freed
+    "${measure[@]}" check.kib fatweld check liblarge.so --gpu H100
+    "${measure[@]}" package.kib fatweld package liblarge.so --gpu H100 -o small.so
     half=$(($(stat -c %s liblarge.so) / 2048))
     (($(<check.kib) < half && $(<package.kib) < half))
 }
