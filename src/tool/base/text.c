@@ -13,6 +13,11 @@ const char *text_after(const char *text, const char *prefix) {
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+const char *text_after_first(const char *text, const char *part) {
+    const char *found = strstr(text, part);
+    return found ? found + strlen(part) : NULL;
+}
+
 bool text_starts_with(const char *text, const char *prefix) {
     return text_after(text, prefix) != NULL;
 }

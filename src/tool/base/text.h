@@ -11,6 +11,8 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 // What follows the prefix, or null if the text starts otherwise.
 const char *text_after(const char *text, const char *prefix);
+// What follows the first place that has the part, or null if none has.
+const char *text_after_first(const char *text, const char *part);
 const char *text_replace(Arena *arena, const char *text, const char *old, const char *new);
 // Names from users' files must not be able to drive a terminal. This spells out control
 // characters, and bytes that are not UTF-8.

@@ -180,13 +180,8 @@ static bool find_binding(const Mlir *unit, const Map *tables, const MlirOp *call
     const char *type = call->operands.count ? mlir_derived_name(unit, call->operand_types.items[0])
                                             : NULL,
                *binding = mlir_get(call, "method");
-    const MlirOp *table = type ? map_get(tables, type) : NULL;
-    MlirOps entries = table ? mlir_find_all(unit->arena, table, "fir.dt_entry") : (MlirOps){0};
-    for (*number = 0; binding && *number < entries.count; ++*number) {
-        const char *name = mlir_get(entries.items[*number], "method");
-        if (name && text_equal(name, binding))
-            return true;
-    }
+    if (mlir_find_binding(unit->arena, type ? map_get(tables, type) : NULL, call, number))
+        return true;
     return fail(diag, "no table has binding %s of %s", binding ? binding : "(unnamed)",
                 type ? type : "a call's object");
 }

@@ -185,8 +185,9 @@ bool front_end_run_host(FrontEnd *front_end, const Strings *step, int *status) {
 
     Mlir edited;
     Intents intents = {arena, front_end->scratch, .step = step};
-    Repair repair = {&edited,  &front_end->host, front_end->flang,
-                     &intents, .diag = diag,     .has_changed = front_end->has_private_on_target};
+    Repair repair = {&edited,          &front_end->host,
+                     front_end->flang, .intents = &intents,
+                     .diag = diag,     .has_changed = front_end->has_private_on_target};
     if (!file_read(arena, path, &front_end->host_text, diag) ||
         !mlir_read(arena, front_end->host_text, &front_end->host, diag) ||
         !mlir_read_beside(&front_end->host, front_end->host_text, &edited, diag))

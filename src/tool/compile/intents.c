@@ -15,11 +15,6 @@ static const char *first_word(Arena *arena, const char *text) {
     return text ? arena_printf(arena, "%.*s", (int)strcspn(text, " ,:"), text) : "";
 }
 
-static const char *after_first(const char *text, const char *part) {
-    const char *found = strstr(text, part);
-    return found ? found + strlen(part) : NULL;
-}
-
 // Each name ends an item of the list, and the types before them have commas of their own.
 static Strings argument_names(Arena *arena, const char *list) {
     Strings names = {0};
@@ -37,14 +32,14 @@ static Strings argument_names(Arena *arena, const char *list) {
 // A scope's own line has its arguments, and shows if its symbol is not the one that its place
 // gives.
 static void note_symbol(Arena *arena, Interface *interface, const char *scope, const char *line) {
-    const char *name = first_word(arena, line), *details = after_first(line, ": Subprogram ");
+    const char *name = first_word(arena, line), *details = text_after_first(line, ": Subprogram ");
     if (strstr(line, "INTENT(OUT)") && strstr(line, "ObjectEntity dummy"))
         vec_push(arena, &interface->outputs, name);
     if (!details || !text_equal(name, scope))
         return;
-    interface->arguments = argument_names(arena, after_first(details, "("));
+    interface->arguments = argument_names(arena, text_after_first(details, "("));
     if (strstr(details, "bindName:"))
-        interface->symbol = first_word(arena, after_first(details, "bindName:"));
+        interface->symbol = first_word(arena, text_after_first(details, "bindName:"));
     else if (strstr(line, ", EXTERNAL"))
         interface->symbol = arena_printf(arena, "_QP%s", name);
 }
@@ -107,11 +102,8 @@ bool intents_load(Intents *intents, Diag *diag) {
 static const char *bound_procedure(const Mlir *unit, const MlirOp *call) {
     const char *type = mlir_derived_name(unit, call->operand_types.items[0]);
     const MlirOp *table = type ? mlir_symbol(unit, type) : NULL;
-    MlirOps entries = table ? mlir_find_all(unit->arena, table, "fir.dt_entry") : (MlirOps){0};
-    vec_each (entry, &entries)
-        if (text_equal(mlir_get(*entry, "method"), mlir_get(call, "method")))
-            return mlir_get_name(unit->arena, *entry, "proc");
-    return NULL;
+    const MlirOp *entry = mlir_find_binding(unit->arena, table, call, &(size_t){0});
+    return entry ? mlir_get_name(unit->arena, entry, "proc") : NULL;
 }
 
 bool intents_is_output(const Intents *intents, const Mlir *unit, const MlirOp *call,

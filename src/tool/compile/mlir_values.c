@@ -248,3 +248,15 @@ const char *mlir_inline(Mlir *unit, const MlirRegion *region, const char *const 
     mlir_insert_before(unit, before, ops);
     return yield->operands.count ? yield->operands.items[0] : NULL;
 }
+
+const MlirOp *mlir_find_binding(Arena *arena, const MlirOp *table, const MlirOp *call,
+                                size_t *number) {
+    const char *binding = mlir_get(call, "method");
+    MlirOps entries = table ? mlir_find_all(arena, table, "fir.dt_entry") : (MlirOps){0};
+    for (*number = 0; binding && *number < entries.count; ++*number) {
+        const char *name = mlir_get(entries.items[*number], "method");
+        if (name && text_equal(name, binding))
+            return entries.items[*number];
+    }
+    return NULL;
+}

@@ -49,3 +49,8 @@ bool mlir_declare(Mlir *unit, const char *name, const char *type, Diag *diag);
 // arguments. The region must use nothing from outside. Returns what it yields, or null.
 const char *mlir_inline(Mlir *unit, const MlirRegion *region, const char *const *arguments,
                         const MlirOp *before);
+
+// The entry of a type's table that a fir.dispatch calls, and its number there. Null if there is no
+// table, or no such entry.
+const MlirOp *mlir_find_binding(Arena *arena, const MlirOp *table, const MlirOp *call,
+                                size_t *number);

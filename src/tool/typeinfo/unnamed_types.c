@@ -86,9 +86,7 @@ void linked_types_scan(Arena *arena, const Catalog *catalog, const ElfSection *s
 
 // What follows the infix in the name of a piece of type info, if it has that infix.
 static const char *after_infix(Arena *arena, const Node *node, const char *infix) {
-    const char *part = arena_printf(arena, "EX%sX", infix);
-    const char *found = strstr(portable_name(arena, node->name), part);
-    return found ? found + strlen(part) : NULL;
+    return text_after_first(portable_name(arena, node->name), arena_printf(arena, "EX%sX", infix));
 }
 
 // The device descriptor's size and components, as text to compare with the host's. Null where the
